@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "weft/pipeline.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+/// A kind of processor that jobs can name in `model.device`.
+class Device {
+ public:
+  virtual ~Device() = default;
+  /// Takes the processor that serves this rank. Throws an InputError if there is none.
+  virtual at::Device open(int64_t rank) = 0;
+  virtual at::DeviceType type() const = 0;
+  virtual std::string description() const = 0;
+  /// The format that is fast here and does not overflow.
+  virtual at::ScalarType preferred_dtype(Role role) const = 0;
+  /// Whether this many ranks can talk through NCCL. Otherwise Gloo carries tensors through the
+  /// host.
+  virtual bool supports_nccl(int64_t /*ranks*/) const { return false; }
+  /// Waits for queued work.
+  virtual void synchronize() {}
+  /// Gives back memory that was kept for reuse. The host calls it between phases.
+  virtual void release_buffers() {}
+  virtual int64_t peak_bytes() const = 0;
+};
+
+}  // namespace weft

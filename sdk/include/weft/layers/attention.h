@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "weft/weights.h"
+
+namespace weft {
+
+/// The one doorway to attention. It infers the number of heads from the width that it is given.
+class Attention {
+ public:
+  /// The default scale is 1 / sqrt(head size).
+  Attention(const Weights& weights, AttentionKind kind, std::optional<double> scale = {});
+
+  /// Self-attention in a transformer. qkv: [tokens, 3 * width]. Returns [tokens, width].
+  Tensor operator()(const Tensor& qkv, const Sequence& sequence) const;
+  /// Self-attention among just these tokens, as in an encoder. bias: [heads, tokens, tokens].
+  Tensor operator()(const Tensor& qkv, const Tensor& bias = {}) const;
+
+ private:
+  std::shared_ptr<const AttentionBackend> backend_;
+  AttentionKind kind_;
+  double scale_;
+};
+
+/// [tokens, 3 * width] as [tokens, 3, heads, head size], without a copy.
+Tensor split_heads(const Tensor& qkv, int64_t head_size);
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "weft/activation.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+class Ops;
+
+/// What follows a product and its bias, so that a kernel can do it while the result is in cache.
+struct Epilogue {
+  Activation activation = Activation::none;
+  Tensor residual = {};  // [rows, outputs]; if defined, the result is added to it in place
+  Tensor gate = {};      // [outputs]; if defined, scales the result before that addition
+};
+
+/// A weight and its bias, in whatever layout, number format and shard the host chose.
+class Matrix {
+ public:
+  virtual ~Matrix() = default;
+  /// `inputs` are [rows, width] and stand side by side. Returns [rows, outputs].
+  virtual Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const = 0;
+};
+
+/// The values that a Matrix is made from. They may lie in a mapped file, so a Matrix copies them.
+struct MatrixValues {
+  std::vector<Tensor> row_blocks;  // each [some outputs, inputs]
+  Tensor bias = {};                // [outputs], or undefined
+};
+
+/// The plain definition of a Matrix, which runs on any device.
+class PlainMatrix : public Matrix {
+ public:
+  PlainMatrix(const MatrixValues& values, Placement placement, const Ops& ops);
+  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override;
+
+ protected:
+  const Tensor& weight() const { return weight_; }
+  const Tensor& bias() const { return bias_; }
+
+ private:
+  const Ops* ops_;
+  Tensor weight_;
+  Tensor bias_;
+};
+
+}  // namespace weft

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+
+#include "weft/activation.h"
+#include "weft/matrix.h"
+#include "weft/tensor.h"
+
+namespace weft {
+
+/// The operations that layers are made of, each with its plain ATen definition. That definition is
+/// the oracle for kernels, and what runs on a device that has none. An op backend overrides any of
+/// them. All compute in float32 and round once, to the format of `x`.
+class Ops {
+ public:
+  virtual ~Ops() = default;
+
+  virtual std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const;
+
+  // x: [tokens, width]. The other tensors: [width].
+  virtual Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                            double eps) const;
+  virtual Tensor rms_norm(const Tensor& x, const Tensor& gain, double eps) const;
+  /// Layer norm, times (1 + scale), plus shift.
+  virtual Tensor norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
+                               double eps) const;
+  /// residual += gate * x. An undefined gate is one.
+  virtual void gated_add(const Tensor& residual, const Tensor& gate, const Tensor& x) const;
+  virtual Tensor activate(const Tensor& x, Activation activation) const;
+
+  /// RMS-normalises each head of q and k in place, then rotates its neighbouring pairs.
+  /// qkv: [tokens, 3, heads, head size]. gains: [2, head size]. rotation: see rotary_table().
+  virtual void qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
+                            double eps) const;
+
+  // x: a channels-last picture.
+  /// Each channel's mean and variance: float32 [2, channels].
+  virtual Tensor channel_moments(const Tensor& x) const;
+  /// activation(x * scale + shift), with float32 [channels] scale and shift.
+  virtual Tensor scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
+                                Activation activation) const;
+  /// A convolution that keeps the picture's size.
+  virtual Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const;
+
+  /// Applies an epilogue to a product that was computed without it.
+  Tensor finish(const Tensor& product, const Epilogue& epilogue) const;
+};
+
+}  // namespace weft

@@ -1,0 +1,25 @@
+#include "weft/layers/attention.h"
+
+#include <cmath>
+
+namespace weft {
+
+Attention::Attention(const Weights& weights, AttentionKind kind, std::optional<double> scale)
+    : backend_(weights.loader().attention(kind)),
+      kind_(kind),
+      scale_(scale.value_or(1 / std::sqrt(kind.head_size))) {}
+
+Tensor Attention::operator()(const Tensor& qkv, const Sequence& sequence) const {
+  return sequence.attend(*backend_, split_heads(qkv, kind_.head_size), scale_).flatten(1);
+}
+
+Tensor Attention::operator()(const Tensor& qkv, const Tensor& bias) const {
+  const auto parts = split_heads(qkv, kind_.head_size).unbind(1);
+  return backend_->attend({parts[0], parts[1], parts[2], scale_, kind_.causal, bias}).flatten(1);
+}
+
+Tensor split_heads(const Tensor& qkv, int64_t head_size) {
+  return qkv.view({qkv.size(0), 3, qkv.size(1) / (3 * head_size), head_size});
+}
+
+}  // namespace weft

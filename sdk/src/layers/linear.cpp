@@ -1,0 +1,30 @@
+#include "weft/layers/linear.h"
+
+namespace weft {
+
+Linear::Linear(const Weights& weights, int64_t inputs, int64_t outputs, Bias bias)
+    : Linear(weights.loader().matrix({{weights.path()}, {inputs}, outputs, bias == Bias::yes})) {}
+
+Linear Linear::fused(const Weights& weights, const std::vector<std::string>& names, int64_t inputs,
+                     int64_t outputs_each, Bias bias) {
+  MatrixSpec spec{{}, {inputs}, outputs_each, bias == Bias::yes};
+  for (const std::string& name : names) {
+    spec.paths.push_back((weights / name).path());
+  }
+  return Linear(weights.loader().matrix(spec));
+}
+
+Linear Linear::segmented(const Weights& weights, std::vector<int64_t> inputs, int64_t outputs) {
+  return Linear(weights.loader().matrix({{weights.path()}, std::move(inputs), outputs}));
+}
+
+Tensor Linear::operator()(const Tensor& x, Activation activation) const {
+  return matrix_->multiply({&x, 1}, {.activation = activation});
+}
+
+void Linear::add_to(const Tensor& residual, std::initializer_list<Tensor> inputs,
+                    const Tensor& gate) const {
+  matrix_->multiply(inputs, {.residual = residual, .gate = gate});
+}
+
+}  // namespace weft

@@ -1,0 +1,104 @@
+#include "weft/ops.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/conv2d.h>
+#include <ATen/ops/gelu.h>
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/silu.h>
+#include <ATen/ops/stack.h>
+
+namespace weft {
+namespace {
+
+Tensor wide(const Tensor& x) { return x.to(at::kFloat); }
+
+Tensor unit_variance(const Tensor& x, double eps) {
+  return at::layer_norm(wide(x), {x.size(-1)}, {}, {}, eps);
+}
+
+Tensor unit_rms(const Tensor& x, double eps) {
+  const Tensor values = wide(x);
+  return values * (values.square().mean(-1, /*keepdim=*/true) + eps).rsqrt();
+}
+
+}  // namespace
+
+std::unique_ptr<Matrix> Ops::matrix(const MatrixValues& values, Placement placement) const {
+  return std::make_unique<PlainMatrix>(values, placement, *this);
+}
+
+Tensor Ops::layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias, double eps) const {
+  return (unit_variance(x, eps) * gain + bias).type_as(x);
+}
+
+Tensor Ops::rms_norm(const Tensor& x, const Tensor& gain, double eps) const {
+  return (unit_rms(x, eps) * gain).type_as(x);
+}
+
+Tensor Ops::norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
+                          double eps) const {
+  return (unit_variance(x, eps) * (wide(scale) + 1) + shift).type_as(x);
+}
+
+void Ops::gated_add(const Tensor& residual, const Tensor& gate, const Tensor& x) const {
+  if (gate.defined()) {
+    residual.addcmul_(x, gate);
+  } else {
+    residual.add_(x);
+  }
+}
+
+Tensor Ops::activate(const Tensor& x, Activation activation) const {
+  switch (activation) {
+    case Activation::relu:
+      return x.relu();
+    case Activation::silu:
+      return at::silu(x);
+    case Activation::gelu:
+      return at::gelu(x);
+    case Activation::gelu_tanh:
+      return at::gelu(x, "tanh");
+    case Activation::quick_gelu:
+      return (x * (1.702 * wide(x)).sigmoid()).type_as(x);
+    case Activation::none:
+      break;
+  }
+  return x;
+}
+
+void Ops::qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
+                       double eps) const {
+  const auto pair_halves = [](const Tensor& x) {
+    return x.unflatten(-1, {x.size(-1) / 2, 2}).unbind(-1);
+  };
+  const Tensor qk = qkv.narrow(1, 0, 2);
+  const auto x = pair_halves(unit_rms(qk, eps) * gains.unsqueeze(1));
+  const auto turn = pair_halves(rotation.unsqueeze(1).unsqueeze(1));
+  qk.copy_(at::stack({x[0] * turn[0] - x[1] * turn[1], x[0] * turn[1] + x[1] * turn[0]}, -1)
+               .flatten(-2));
+}
+
+Tensor Ops::channel_moments(const Tensor& x) const {
+  const Tensor values = wide(x);
+  return at::stack({values.mean({0, 2, 3}), values.var({0, 2, 3}, /*unbiased=*/false)});
+}
+
+Tensor Ops::scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
+                           Activation activation) const {
+  return activate(x * scale.view({-1, 1, 1}) + shift.view({-1, 1, 1}), activation).type_as(x);
+}
+
+Tensor Ops::convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
+  return at::conv2d(x, weight, bias, /*stride=*/1, /*padding=*/weight.size(-1) / 2);
+}
+
+Tensor Ops::finish(const Tensor& product, const Epilogue& epilogue) const {
+  Tensor result = activate(product, epilogue.activation);
+  if (!epilogue.residual.defined()) {
+    return result;
+  }
+  gated_add(epilogue.residual, epilogue.gate, result);
+  return epilogue.residual;
+}
+
+}  // namespace weft
