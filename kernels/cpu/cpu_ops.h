@@ -1,0 +1,24 @@
+#pragma once
+
+#include "weft/ops.h"
+
+namespace weft::cpu {
+
+/// Each op in one pass over its input.
+class CpuOps : public Ops {
+ public:
+  std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override;
+  Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                    double eps) const override;
+  Tensor rms_norm(const Tensor& x, const Tensor& gain, double eps) const override;
+  Tensor norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
+                       double eps) const override;
+  void gated_add(const Tensor& residual, const Tensor& gate, const Tensor& x) const override;
+  void qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
+                    double eps) const override;
+  Tensor channel_moments(const Tensor& x) const override;
+  Tensor scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
+                        Activation activation) const override;
+};
+
+}  // namespace weft::cpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "weft/attention_backend.h"
+#include "weft/settings.h"
+
+namespace weft::cpu {
+
+/// Exact attention with an online softmax, on oneDNN's micro-kernel. Its memory is linear in the
+/// number of tokens.
+class FlashAttention : public AttentionBackend {
+ public:
+  explicit FlashAttention(const Settings& /*parameters*/) {}
+  std::optional<std::string> objection(const AttentionKind& kind,
+                                       Placement placement) const override;
+  Tensor attend(const AttentionInputs& inputs) const override;
+};
+
+}  // namespace weft::cpu

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "kernels/cpu/panels.h"
+#include "kernels/cpu/workers.h"
+#include "weft/matrix.h"
+
+namespace weft::cpu {
+
+/// A weight that is packed once for oneDNN's micro-kernel. The epilogue runs on each tile of sums
+/// while it is in cache. 16-bit weights stay 16-bit even where the products are float32.
+class PackedMatrix : public Matrix {
+ public:
+  PackedMatrix(const MatrixValues& values, at::ScalarType dtype);
+  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override;
+
+ private:
+  /// The inputs in the products' format, each a whole number of kDepthUnit wide.
+  std::vector<Tensor> operands(std::span<const Tensor> inputs) const;
+
+  int64_t inputs_;
+  int64_t outputs_;
+  Panels panels_;
+  Floats bias_;
+};
+
+}  // namespace weft::cpu

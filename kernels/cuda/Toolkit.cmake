@@ -1,0 +1,23 @@
+# Sets WEFT_HAS_CUDA, and then defines weft::torch_cuda.
+include(CheckLanguage)
+find_library(WEFT_TORCH_CUDA torch_cuda HINTS ${WEFT_TORCH_LIB_DIR} NO_DEFAULT_PATH)
+find_library(WEFT_C10_CUDA c10_cuda HINTS ${WEFT_TORCH_LIB_DIR} NO_DEFAULT_PATH)
+if(WEFT_CUDA AND WEFT_TORCH_CUDA)
+  check_language(CUDA)
+endif()
+
+if(WEFT_CUDA AND WEFT_TORCH_CUDA AND CMAKE_CUDA_COMPILER)
+  set(WEFT_HAS_CUDA ON)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 89-real 90-real 100-real 120
+      CACHE STRING "The GPUs to compile for")
+  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  enable_language(CUDA)
+  add_library(weft::torch_cuda INTERFACE IMPORTED)
+  target_include_directories(weft::torch_cuda INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  target_link_libraries(weft::torch_cuda INTERFACE ${WEFT_TORCH_CUDA} ${WEFT_C10_CUDA} weft::torch)
+elseif(WEFT_CUDA STREQUAL "ON")
+  message(FATAL_ERROR "WEFT_CUDA needs nvcc, and a LibTorch that was built with CUDA")
+else()
+  message(STATUS "Building without CUDA")
+endif()

@@ -1,0 +1,110 @@
+#include "kernels/cuda/fused_ops.h"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+
+#include <algorithm>
+
+#include "kernels/chunk_moments.h"
+#include "kernels/tensor_format.h"
+#include "weft/layers/conv.h"
+
+namespace weft::cuda {
+namespace {
+
+/// Whether the tensors can be read in packs, and lie on the device of `x` in the format `dtype`.
+bool packed(const Tensor& x, at::ScalarType dtype, std::initializer_list<Tensor> tensors) {
+  return std::ranges::all_of(tensors, [&](const Tensor& each) {
+    return each.defined() && each.device() == x.device() && each.scalar_type() == dtype &&
+           each.is_contiguous() && each.size(-1) == x.size(-1) && each.size(-1) % kPack == 0 &&
+           reinterpret_cast<uintptr_t>(each.const_data_ptr()) % 16 == 0;
+  });
+}
+
+bool packed(std::initializer_list<Tensor> tensors) {
+  const Tensor& first = *tensors.begin();
+  return packed(first, first.scalar_type(), tensors);
+}
+
+}  // namespace
+
+Tensor FusedOps::normalize(const Tensor& x, bool centered, float gain_offset, const Tensor& gain,
+                           const Tensor& shift, double eps) const {
+  Tensor result = at::empty_like(x);
+  launcher_->launch(Normalize{.format = format_of(x),
+                              .in = x.const_data_ptr(),
+                              .out = result.data_ptr(),
+                              .rows = x.size(0),
+                              .width = x.size(1),
+                              .centered = centered,
+                              .eps = static_cast<float>(eps),
+                              .gain_offset = gain_offset,
+                              .gain = gain.const_data_ptr(),
+                              .shift = shift.defined() ? shift.const_data_ptr() : nullptr});
+  return result;
+}
+
+Tensor FusedOps::layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                            double eps) const {
+  return packed({x, gain, bias}) ? normalize(x, /*centered=*/true, 0, gain, bias, eps)
+                                 : Ops::layer_norm(x, gain, bias, eps);
+}
+
+Tensor FusedOps::rms_norm(const Tensor& x, const Tensor& gain, double eps) const {
+  return packed({x, gain}) ? normalize(x, /*centered=*/false, 0, gain, {}, eps)
+                           : Ops::rms_norm(x, gain, eps);
+}
+
+Tensor FusedOps::norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
+                               double eps) const {
+  return packed({x, scale, shift}) ? normalize(x, /*centered=*/true, 1, scale, shift, eps)
+                                   : Ops::norm_modulate(x, shift, scale, eps);
+}
+
+void FusedOps::gated_add(const Tensor& residual, const Tensor& gate, const Tensor& x) const {
+  if (!packed({residual, gate, x}) || residual.sizes() != x.sizes()) {
+    return Ops::gated_add(residual, gate, x);
+  }
+  launcher_->launch(GatedAdd{format_of(x), residual.data_ptr(), gate.const_data_ptr(),
+                             x.const_data_ptr(), x.size(0), x.size(1)});
+}
+
+void FusedOps::qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
+                            double eps) const {
+  if (!packed({qkv, gains}) || !packed(qkv, at::kFloat, {rotation}) ||
+      rotation.size(0) != qkv.size(0)) {
+    return Ops::qk_norm_rope(qkv, gains, rotation, eps);
+  }
+  launcher_->launch(QkNormRope{format_of(qkv), qkv.data_ptr(), qkv.size(0), qkv.size(2),
+                               qkv.size(3), static_cast<float>(eps), gains.const_data_ptr(),
+                               rotation.const_data_ptr<float>()});
+}
+
+Tensor FusedOps::channel_moments(const Tensor& x) const {
+  constexpr int64_t kRun = 128;
+  const Tensor pixels = pixels_as_tokens(x);
+  if (!packed({pixels})) {
+    return Ops::channel_moments(x);
+  }
+  const Tensor moments = at::empty({divide_up(pixels.size(0), kRun), 2, pixels.size(1)},
+                                   x.options().dtype(at::kFloat));
+  launcher_->launch(RunMoments{format_of(x), x.const_data_ptr(), moments.data_ptr<float>(),
+                               pixels.size(0), pixels.size(1), kRun});
+  return merge_moments(moments, kRun, pixels.size(0));
+}
+
+Tensor FusedOps::scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
+                                Activation activation) const {
+  const Tensor pixels = pixels_as_tokens(x);
+  if (!packed({pixels}) || !packed(pixels, at::kFloat, {scale, shift})) {
+    return Ops::scale_channels(x, scale, shift, activation);
+  }
+  const bool silu = activation == Activation::silu;
+  Tensor result = at::empty_like(x);
+  launcher_->launch(ScaleChannels{format_of(x), x.const_data_ptr(), result.data_ptr(),
+                                  pixels.size(0), pixels.size(1), scale.const_data_ptr<float>(),
+                                  shift.const_data_ptr<float>(), silu});
+  return silu ? result : activate(result, activation);
+}
+
+}  // namespace weft::cuda

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "kernels/cuda/launcher.h"
+#include "weft/ops.h"
+
+namespace weft::cuda {
+
+/// The ops that have GPU kernels. Tensors that a kernel cannot take get the plain definition.
+class FusedOps : public Ops {
+ public:
+  explicit FusedOps(std::unique_ptr<Launcher> launcher) : launcher_(std::move(launcher)) {}
+
+  Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
+                    double eps) const override;
+  Tensor rms_norm(const Tensor& x, const Tensor& gain, double eps) const override;
+  Tensor norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
+                       double eps) const override;
+  void gated_add(const Tensor& residual, const Tensor& gate, const Tensor& x) const override;
+  void qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
+                    double eps) const override;
+  Tensor channel_moments(const Tensor& x) const override;
+  Tensor scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
+                        Activation activation) const override;
+
+ private:
+  Tensor normalize(const Tensor& x, bool centered, float gain_offset, const Tensor& gain,
+                   const Tensor& shift, double eps) const;
+
+  std::unique_ptr<Launcher> launcher_;
+};
+
+}  // namespace weft::cuda

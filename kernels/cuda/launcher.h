@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/format.h"
+
+// The arguments of the GPU kernels. Tensors are contiguous and aligned to 16 bytes, and their
+// widths are multiples of kPack.
+namespace weft::cuda {
+
+constexpr int kPack = 8;  // values that a thread loads at once
+
+/// out = normalised(in) * (gain_offset + gain) + shift
+struct Normalize {
+  Format format;
+  const void* in;
+  void* out;
+  int64_t rows;
+  int64_t width;
+  bool centered;
+  float eps;
+  float gain_offset;
+  const void* gain;
+  const void* shift;  // may be null
+};
+
+struct QkNormRope {
+  Format format;
+  void* qkv;
+  int64_t tokens;
+  int64_t heads;
+  int64_t head_size;
+  float eps;
+  const void* gains;
+  const float* rotation;
+};
+
+struct GatedAdd {
+  Format format;
+  void* residual;
+  const void* gate;
+  const void* x;
+  int64_t rows;
+  int64_t width;
+};
+
+/// The mean and variance of each channel in each run of pixels: [runs, 2, channels].
+struct RunMoments {
+  Format format;
+  const void* in;
+  float* out;
+  int64_t pixels;
+  int64_t channels;
+  int64_t run_length;
+};
+
+struct ScaleChannels {
+  Format format;
+  const void* in;
+  void* out;
+  int64_t pixels;
+  int64_t channels;
+  const float* scale;
+  const float* shift;
+  bool silu;
+};
+
+/// Runs kernels: on a GPU, or thread by thread on the host in tests.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+  virtual void launch(const Normalize& arguments) const = 0;
+  virtual void launch(const QkNormRope& arguments) const = 0;
+  virtual void launch(const GatedAdd& arguments) const = 0;
+  virtual void launch(const RunMoments& arguments) const = 0;
+  virtual void launch(const ScaleChannels& arguments) const = 0;
+};
+
+}  // namespace weft::cuda

@@ -1,0 +1,96 @@
+// The CUDA device. It is a plugin that the host loads only for a job that may use a GPU.
+#include <ATen/Context.h>
+#include <ATen/cuda/CUDAContextLight.h>
+#include <ATen/ops/_addmm_activation.h>
+#include <c10/cuda/CUDACachingAllocator.h>
+#include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAStream.h>
+
+#include "kernels/cuda/fused_ops.h"
+#include "kernels/cuda/gpu_launcher.h"
+#include "weft/plugin.h"
+
+namespace weft::cuda {
+namespace {
+
+/// Puts the bias and GELU in the epilogue of cuBLASLt's product.
+class CublasMatrix : public PlainMatrix {
+ public:
+  using PlainMatrix::PlainMatrix;
+
+  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override {
+    if (epilogue.activation != Activation::gelu_tanh || inputs.size() != 1 || !bias().defined() ||
+        epilogue.residual.defined()) {
+      return PlainMatrix::multiply(inputs, epilogue);
+    }
+    return at::_addmm_activation(bias(), inputs[0].type_as(weight()), weight().t(), 1, 1,
+                                 /*use_gelu=*/true);
+  }
+};
+
+class CudaOps : public FusedOps {
+ public:
+  CudaOps()
+      : FusedOps(make_gpu_launcher([] { return c10::cuda::getCurrentCUDAStream().stream(); })) {}
+
+  std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override {
+    return std::make_unique<CublasMatrix>(values, placement, *this);
+  }
+};
+
+class CudaDevice : public Device {
+ public:
+  CudaDevice() : count_(c10::cuda::device_count()) {
+    if (count_ == 0) {
+      throw InputError("model.device: no CUDA GPU is visible");
+    }
+  }
+
+  at::Device open(int64_t rank) override {
+    index_ = static_cast<c10::DeviceIndex>(rank % count_);
+    at::Context& context = at::globalContext();
+    context.lazyInitDevice(at::kCUDA);
+    c10::cuda::set_device(index_);
+    const cudaDeviceProp* properties = at::cuda::getDeviceProperties(index_);
+    if (properties->major < 8) {
+      throw InputError("model.device: ", properties->name, " has compute capability ",
+                       properties->major, ".", properties->minor, "; weft needs 8.0 or later");
+    }
+    context.setAllowTF32CuDNN(false);  // float32 means float32
+    if (properties->major >= 9) {
+      // LibTorch takes the first of these that fits. From Hopper on, cuDNN's is the fastest.
+      using enum at::SDPBackend;
+      std::vector<int64_t> order;
+      for (const auto backend :
+           {cudnn_attention, flash_attention, efficient_attention, math, overrideable}) {
+        order.push_back(static_cast<int64_t>(backend));
+      }
+      context.setSDPPriorityOrder(order);
+    }
+    return {at::kCUDA, index_};
+  }
+
+  at::DeviceType type() const override { return at::kCUDA; }
+  std::string description() const override {
+    return concat("cuda (", at::cuda::getDeviceProperties(index_)->name, ")");
+  }
+  at::ScalarType preferred_dtype(Role /*role*/) const override { return at::kBFloat16; }
+  // NCCL refuses two ranks on one card.
+  bool supports_nccl(int64_t ranks) const override { return ranks <= count_; }
+  void synchronize() override { c10::cuda::device_synchronize(); }
+  int64_t peak_bytes() const override {
+    return c10::cuda::CUDACachingAllocator::getDeviceStats(index_).allocated_bytes[0].peak;
+  }
+
+ private:
+  c10::DeviceIndex count_;
+  c10::DeviceIndex index_ = 0;
+};
+
+}  // namespace
+}  // namespace weft::cuda
+
+WEFT_PLUGIN("cuda")(weft::Registrar& registrar) {
+  registrar.device<weft::cuda::CudaDevice>("cuda");
+  registrar.op_backend<weft::cuda::CudaOps>("cuda");
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weft {
+
+/// The number formats that kernels read and write, for code that is compiled without ATen.
+enum class Format : std::uint8_t { float32, bfloat16, float16 };
+
+constexpr int64_t bytes_of(Format format) { return format == Format::float32 ? 4 : 2; }
+
+}  // namespace weft
