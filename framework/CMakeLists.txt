@@ -1,0 +1,33 @@
+find_package(tomlplusplus 3.3 REQUIRED)
+pkg_check_modules(media REQUIRED IMPORTED_TARGET libpng libturbojpeg libwebp)
+# LibTorch holds Gloo's code but not its headers.
+find_path(WEFT_GLOO_INCLUDE_DIR gloo/algorithm.h HINTS ${WEFT_TORCH_INCLUDE_DIR} REQUIRED)
+set_source_files_properties(parallel/backends.cpp parallel/nccl_module.cpp PROPERTIES
+                            COMPILE_OPTIONS "-isystem;${WEFT_TORCH_INCLUDE_DIR}/torch/csrc/api/include")
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/framework/(cli/[^/]*|parallel/nccl_module.cpp)$")
+add_library(weft_framework STATIC ${sources})
+target_include_directories(weft_framework SYSTEM PRIVATE ${WEFT_GLOO_INCLUDE_DIR})
+target_compile_definitions(weft_framework PRIVATE USE_C10D_GLOO BOOST_DLL_USE_STD_FS)
+target_link_libraries(weft_framework PUBLIC weft_kernels PkgConfig::media
+                      PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(weft ${sources})
+target_link_libraries(weft PRIVATE weft_framework Boost::program_options)
+install(TARGETS weft DESTINATION bin)
+
+if(WEFT_HAS_CUDA)
+  # The size of NCCL's options depends on its version, so the wheel's own header comes first.
+  find_path(WEFT_NCCL_INCLUDE_DIR nccl.h HINTS ${WEFT_TORCH_LIB_DIR}/../../nvidia/nccl/include
+            ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} REQUIRED)
+  add_library(nccl MODULE parallel/nccl_module.cpp)
+  target_include_directories(nccl PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(nccl SYSTEM BEFORE PRIVATE ${WEFT_NCCL_INCLUDE_DIR})
+  target_compile_definitions(nccl PRIVATE USE_C10D_NCCL)
+  target_link_libraries(nccl PRIVATE weft::torch_cuda)
+  target_link_options(nccl PRIVATE LINKER:--no-undefined)
+  set_target_properties(nccl PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft)
+  install(TARGETS nccl DESTINATION lib/weft)
+endif()

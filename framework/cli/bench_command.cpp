@@ -1,0 +1,83 @@
+#include <algorithm>
+#include <iomanip>
+#include <iostream>
+
+#include "framework/cli/commands.h"
+#include "framework/cli/session.h"
+
+namespace weft {
+namespace {
+
+double median(std::vector<Seconds> runs, double Seconds::*phase) {
+  std::ranges::sort(runs, {}, phase);
+  return (runs[runs.size() / 2].*phase + runs[(runs.size() - 1) / 2].*phase) / 2;
+}
+
+Report measure(const Engine& engine, const Order& order, int64_t repeat, Progress& progress) {
+  const Seconds first = engine.generate(order, progress).seconds;
+  std::vector<Seconds> runs;
+  for (int64_t run = 0; run < repeat; ++run) {
+    runs.push_back(engine.generate(order, progress).seconds);
+  }
+  const Seconds typical{median(runs, &Seconds::encode), median(runs, &Seconds::denoise),
+                        median(runs, &Seconds::decode)};
+  Report entry = report_request(order, typical);
+  entry["seconds"]["step"] = typical.denoise / entry["steps"].get<double>();
+  entry["seconds"]["first_run"] = first.encode + first.denoise + first.decode;
+  return entry;
+}
+
+void print_table(const Report& report, int64_t repeat) {
+  const auto random = report["random_weights"].get<std::vector<std::string>>();
+  std::cout << "device:  " << report["device"].get<std::string>()
+            << ", ranks: " << report["plan"]["ranks"] << "\nweights: "
+            << (random.empty() ? "from the model's files" : "random in " + comma_list(random))
+            << "\nload:    " << duration_text(report["load_seconds"]) << "\nseconds, as medians of "
+            << repeat << " runs:\n";
+  const std::vector<std::string> phases = {"encode", "denoise", "step", "decode", "first_run"};
+  std::cout << std::setw(12) << "size" << std::setw(7) << "steps";
+  for (const std::string& phase : phases) {
+    std::cout << std::setw(11) << phase;
+  }
+  for (const Report& entry : report["requests"]) {
+    std::cout << "\n"
+              << std::setw(12) << concat(entry["width"], "x", entry["height"]) << std::setw(7)
+              << entry["steps"].get<int64_t>();
+    for (const std::string& phase : phases) {
+      std::cout << std::fixed << std::setprecision(4) << std::setw(11)
+                << entry["seconds"][phase].get<double>();
+    }
+  }
+  std::cout << "\n";
+}
+
+}  // namespace
+
+Outcome bench_command(const Options& options) {
+  Session session(options, MissingWeights::make_random);
+  if (session.needs_ranks()) {
+    return session.supervise_ranks();
+  }
+  const Engine engine = session.load();
+  Report& report = session.report();
+  report["random_weights"] = session.blueprint().random_components();
+  for (const Order& order : session.orders()) {
+    for (const std::string& warning : order.warnings) {
+      session.progress().note("warning: " + warning);
+    }
+    report["requests"].push_back(measure(engine, order, options.repeat, session.progress()));
+  }
+  session.finish_report(engine);
+
+  if (session.leads()) {
+    session.progress().note("done");
+    if (options.json) {
+      std::cout << report_text(report);
+    } else {
+      print_table(report, options.repeat);
+    }
+  }
+  return {};
+}
+
+}  // namespace weft

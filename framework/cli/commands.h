@@ -1,0 +1,12 @@
+#pragma once
+
+#include "framework/cli/options.h"
+#include "framework/parallel/supervisor.h"
+
+namespace weft {
+
+Outcome run_command(const Options& options);
+Outcome bench_command(const Options& options);
+Outcome plugins_command(const Options& options);
+
+}  // namespace weft

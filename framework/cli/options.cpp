@@ -1,0 +1,117 @@
+#include "framework/cli/options.h"
+
+#include <boost/program_options.hpp>
+#include <iostream>
+#include <map>
+
+#include "weft/error.h"
+
+namespace weft {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr const char* kUsage = R"(weft runs diffusion transformers.
+
+  weft run JOB.toml                           make the job's pictures
+  weft run --model DIR --prompt TEXT -o FILE  the same, with the publisher's settings
+  weft bench JOB.toml                         time each phase
+  weft plugins                                list the plugins and what they register
+  weft COMMAND --help                         show a command's options
+  weft --version
+)";
+
+template <class T>
+po::typed_value<T>* into(std::optional<T>& target, const char* name) {
+  return po::value<T>()->value_name(name)->notifier([&target](const T& value) { target = value; });
+}
+
+po::options_description describe(Options& options) {
+  po::options_description flags("Options", 100);
+  auto add = flags.add_options();
+  if (options.command != Command::plugins) {
+    add("job", po::value(&options.job_file)->value_name("FILE"),
+        "the job file; --job may be left out");
+    add("set", po::value(&options.assignments)->value_name("KEY=VALUE"),
+        "override a key, such as request.seed=7");
+    add("model", into(options.model, "DIR"), "a model folder in diffusers' layout");
+    add("prompt", into(options.prompt, "TEXT"), "the prompt of every request");
+    add("ranks", into(options.ranks, "N"), "the number of processes");
+    add("report", po::value(&options.report)->value_name("FILE"), "write a JSON report");
+  }
+  if (options.command == Command::run) {
+    add("output,o", into(options.output, "FILE"), "a .png, .jpg, .webp or .safetensors file");
+    add("overwrite", po::bool_switch(&options.overwrite), "replace outputs that exist");
+    add("resume", po::bool_switch(&options.resume), "skip requests whose output exists");
+  } else {
+    add("json", po::bool_switch(&options.json), "print JSON");
+  }
+  if (options.command == Command::bench) {
+    add("repeat", po::value(&options.repeat)->value_name("N")->default_value(options.repeat),
+        "timed runs of each request, after one that warms up");
+  }
+  add("plugin-dir", po::value(&options.plugin_dirs)->value_name("DIR"),
+      "load plugins from here too");
+  add("help,h", "show this");
+  return flags;
+}
+
+void check(const Options& options) {
+  if (options.command != Command::plugins && options.job_file.empty() && !options.model) {
+    throw InputError("expected a job file, or --model and --prompt; see weft --help");
+  }
+  if (options.resume && options.overwrite) {
+    throw InputError("--resume keeps existing outputs and --overwrite replaces them; choose one");
+  }
+  if (options.repeat < 1) {
+    throw InputError("--repeat: expected 1 or more, found ", options.repeat);
+  }
+}
+
+}  // namespace
+
+std::optional<Options> parse_options(const std::vector<std::string>& arguments) {
+  if (arguments.size() < 2) {
+    throw InputError("expected a command\n", kUsage);
+  }
+  const std::string& word = arguments[1];
+  if (word == "--help" || word == "-h" || word == "help" || word == "--version") {
+    std::cout << (word == "--version" ? "weft " WEFT_SDK_VERSION "\n" : kUsage);
+    return std::nullopt;
+  }
+  const std::map<std::string, Command> commands = {
+      {"run", Command::run}, {"bench", Command::bench}, {"plugins", Command::plugins}};
+  if (!commands.contains(word)) {
+    throw InputError("unknown command ", word, "; expected run, bench or plugins");
+  }
+
+  Options options;
+  options.arguments = arguments;
+  options.command = commands.at(word);
+  const po::options_description flags = describe(options);
+  po::positional_options_description positional;
+  if (options.command != Command::plugins) {
+    positional.add("job", 1);
+  }
+  try {
+    po::variables_map given;
+    po::store(
+        po::command_line_parser({arguments.begin() + 2, arguments.end()})
+            .options(flags)
+            .positional(positional)
+            .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing)
+            .run(),
+        given);
+    if (given.count("help") > 0) {
+      std::cout << kUsage << "\n" << flags;
+      return std::nullopt;
+    }
+    po::notify(given);
+  } catch (const po::error& error) {
+    throw InputError(error.what(), "; see weft ", word, " --help");
+  }
+  check(options);
+  return options;
+}
+
+}  // namespace weft

@@ -1,0 +1,76 @@
+#include "framework/cli/progress.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <iomanip>
+#include <iostream>
+
+#include "framework/cli/interrupt.h"
+#include "weft/error.h"
+
+namespace weft {
+
+std::string duration_text(double seconds) {
+  const int64_t whole = std::lround(seconds);
+  if (whole < 60) {
+    return concat(std::fixed, std::setprecision(seconds < 10 ? 2 : 0), seconds, " s");
+  }
+  return concat(whole / 60, " min ", std::setfill('0'), std::setw(2), whole % 60, " s");
+}
+
+Progress::Progress(bool speaks)
+    : speaks_(speaks), terminal_(speaks && isatty(STDERR_FILENO) != 0) {}
+
+void Progress::clear() const {
+  if (terminal_) {
+    std::cerr << "\r\033[K";
+  }
+}
+
+void Progress::note(const std::string& line) {
+  if (speaks_) {
+    clear();
+    std::cerr << line + "\n";
+  }
+  last_line_ = Clock::now();
+}
+
+void Progress::begin(const std::string& stage) {
+  if (terminal_) {
+    clear();
+    std::cerr << stage << "...";
+  }
+}
+
+void Progress::stepped(int64_t done, int64_t total) {
+  constexpr int64_t kBarLength = 30;
+  constexpr std::chrono::seconds kLogInterval{5};
+  const Clock::time_point now = Clock::now();
+  if (done == 0) {
+    first_step_ = now;
+  }
+  const int64_t filled = kBarLength * done / total;
+  std::string line = concat("[", std::string(filled, '#'), std::string(kBarLength - filled, '.'),
+                            "] step ", done, "/", total);
+  if (done > 0) {
+    const double each =
+        std::chrono::duration<double>(now - first_step_).count() / static_cast<double>(done);
+    line += concat(", ", duration_text(each), " each, ",
+                   duration_text(each * static_cast<double>(total - done)), " left");
+  }
+  if (terminal_) {
+    clear();
+    std::cerr << line;
+  } else if (done == 1 || now - last_line_ > kLogInterval) {
+    note(line);
+  }
+}
+
+void Progress::poll() {
+  if (interrupt_requested()) {
+    throw Interrupted();
+  }
+}
+
+}  // namespace weft

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+
+#include "framework/sampling/observer.h"
+
+namespace weft {
+
+/// Progress and notes on standard error: a bar on a terminal, and occasional lines in a log. It
+/// also stops the work after Ctrl-C.
+class Progress : public Observer {
+ public:
+  /// Only the leading rank speaks.
+  explicit Progress(bool speaks);
+  ~Progress() override { clear(); }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  void begin(const std::string& stage) override;
+  void stepped(int64_t done, int64_t total) override;
+  void poll() override;
+
+  /// A line that stays.
+  void note(const std::string& line);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void clear() const;
+
+  bool speaks_;
+  bool terminal_;
+  Clock::time_point first_step_;
+  Clock::time_point last_line_;
+};
+
+/// "0.42 s", "17 s" or "3 min 05 s".
+std::string duration_text(double seconds);
+
+}  // namespace weft

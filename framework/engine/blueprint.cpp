@@ -1,0 +1,72 @@
+#include "framework/engine/blueprint.h"
+
+#include "framework/engine/attention_choice.h"
+#include "framework/weights/checkpoint.h"
+#include "framework/weights/random_weights.h"
+
+namespace weft {
+namespace {
+
+at::ScalarType dtype_for(Role role, const Job& job, const Device& device) {
+  if (role == Role::transformer) {
+    return job.dtype.value_or(device.preferred_dtype(role));
+  }
+  // A float32 job is float32 throughout. float16 is not passed on: T5 and VAEs overflow in it.
+  const auto asked = role == Role::text_encoder ? job.text_encoder_dtype : job.vae_dtype;
+  return asked.value_or(job.dtype == at::kFloat ? at::kFloat : device.preferred_dtype(role));
+}
+
+/// Builds a component from tensors without values, to find every fault in its files and plan.
+void rehearse(const PlannedComponent& component, int64_t tensor_degree) {
+  const Ops plain;
+  ShardLoader loader(*component.source, plain, {at::kMeta, component.dtype},
+                     {component.tp_plan, Group(0, tensor_degree)}, component.attention);
+  component.make(component.config, Weights(loader));
+  loader.finish();
+}
+
+}  // namespace
+
+Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& device,
+                     MissingWeights missing)
+    : folder_(job.model, registry),
+      pipeline_class_(job.pipeline ? *job.pipeline : folder_.pipeline_class()),
+      pipeline_(registry.get<PipelineFactory>(
+          pipeline_class_, job.pipeline ? "model.pipeline" : folder_.index_file())(folder_)),
+      scheduler_config_(folder_.config("scheduler").overridden_by(job.scheduler)),
+      make_scheduler_(
+          registry.get<SchedulerFactory>(folder_.class_of("scheduler"), folder_.index_file())) {
+  for (const auto& [name, role] : pipeline_->components()) {
+    const std::string class_name = folder_.class_of(name);
+    const at::ScalarType dtype = dtype_for(role, job, device);
+    const bool denoises = role == Role::transformer;
+    PlannedComponent component{
+        .name = name,
+        .role = role,
+        .dtype = dtype,
+        .config = folder_.config(name),
+        .make = registry.get<ComponentFactory>(class_name, folder_.index_file()),
+        .source = nullptr,
+        .attention = attention_chooser(denoises ? job.attention : Settings(), registry,
+                                       {device.type(), dtype})};
+
+    if (missing == MissingWeights::make_random && !Checkpoint::find(folder_.path() / name)) {
+      component.source = std::make_shared<RandomWeights>();
+      random_components_.push_back(name);
+    } else {
+      component.source = std::make_shared<Checkpoint>(folder_.path() / name);
+    }
+    if (denoises && job.degrees.tensor > 1) {
+      component.tp_plan = registry.planner<TpPlanner>(class_name, "parallel.tensor")(
+          component.config, job.degrees.tensor);
+    }
+    if (denoises && job.degrees.ulysses > 1) {
+      component.cp_plan =
+          registry.planner<CpPlanner>(class_name, "parallel.ulysses")(component.config);
+    }
+    rehearse(component, job.degrees.tensor);
+    components_.push_back(std::move(component));
+  }
+}
+
+}  // namespace weft

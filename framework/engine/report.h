@@ -1,0 +1,16 @@
+#pragma once
+
+#include "framework/engine/engine.h"
+
+namespace weft {
+
+using Report = nlohmann::ordered_json;
+
+/// A report with no requests yet.
+Report start_report(Degrees degrees, const std::string& device);
+/// One entry of a report's "requests", without its output.
+Report report_request(const Order& order, const Seconds& seconds);
+Report report_ranks(const std::vector<RankUsage>& ranks);
+std::string report_text(const Report& report);
+
+}  // namespace weft

@@ -1,0 +1,75 @@
+#include "framework/job/job.h"
+
+#include <algorithm>
+
+#include "framework/job/job_document.h"
+
+namespace weft {
+namespace {
+
+constexpr Bounds<int64_t> kRanks{1, 256};
+constexpr Bounds<int64_t> kThreads{0, 1024};
+
+std::optional<at::ScalarType> read_dtype(const Settings& model, const std::string& key) {
+  const std::string name = model.choice(key, {"auto", "float32", "bfloat16", "float16"});
+  for (const at::ScalarType dtype : {at::kFloat, at::kBFloat16, at::kHalf}) {
+    if (name == dtype_name(dtype)) {
+      return dtype;
+    }
+  }
+  return std::nullopt;
+}
+
+Degrees read_degrees(const Settings& parallel) {
+  Degrees degrees{.ulysses = parallel.integer("ulysses", 1, kRanks),
+                  .tensor = parallel.integer("tensor", 1, kRanks)};
+  const int64_t ranks = parallel.integer("ranks", degrees.ranks(), kRanks);
+  if (!parallel.set_by_user("ulysses") && !parallel.set_by_user("tensor")) {
+    degrees.ulysses = ranks;  // it fits any model, and sends the least
+  }
+  if (ranks != degrees.ranks()) {
+    throw parallel.error(
+        "ranks", concat("expected ulysses * tensor = ", degrees.ulysses, " * ", degrees.tensor,
+                        " = ", degrees.ranks(), ", found ", ranks));
+  }
+  return degrees;
+}
+
+}  // namespace
+
+std::string dtype_name(at::ScalarType dtype) {
+  if (dtype == at::kFloat) {
+    return "float32";
+  }
+  return dtype == at::kBFloat16 ? "bfloat16" : "float16";
+}
+
+Job::Job(const JobDocument& document) : file(document.file()) {
+  const std::string origin = file.empty() ? "" : file.string() + ": ";
+  const Settings root(document.tables(), origin);
+  const Settings model_table = root.table("model");
+  const Settings parallel = root.table("parallel");
+  scheduler = root.table("scheduler");
+  attention = root.table("attention");
+  const Settings defaults = root.table("defaults");
+  for (const Settings& request : root.tables("request")) {
+    requests.push_back(defaults.overridden_by(request));
+  }
+  root.refuse_unknown_keys();
+
+  model = model_table.require<std::string>("path");
+  pipeline = model_table.find<std::string>("pipeline");
+  device = model_table.get<std::string>("device", "auto");
+  std::ranges::transform(device, device.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  dtype = read_dtype(model_table, "dtype");
+  text_encoder_dtype = read_dtype(model_table, "text_encoder_dtype");
+  vae_dtype = read_dtype(model_table, "vae_dtype");
+  model_table.refuse_unknown_keys();
+
+  degrees = read_degrees(parallel);
+  threads = parallel.integer("threads", 0, kThreads);
+  parallel.refuse_unknown_keys();
+}
+
+}  // namespace weft

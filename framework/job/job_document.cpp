@@ -1,0 +1,172 @@
+#include "framework/job/job_document.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <charconv>
+#include <fstream>
+#include <random>
+
+#include "weft/error.h"
+#include "weft/files.h"
+
+namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+json to_json(const toml::node& node) {
+  return node.visit([]<class Node>(const Node& value) -> json {
+    if constexpr (toml::is_table<Node>) {
+      json table = json::object();
+      for (const auto& [key, item] : value) {
+        table[std::string(key.str())] = to_json(item);
+      }
+      return table;
+    } else if constexpr (toml::is_array<Node>) {
+      json list = json::array();
+      std::ranges::transform(value, std::back_inserter(list), to_json);
+      return list;
+    } else if constexpr (toml::is_date<Node> || toml::is_time<Node> || toml::is_date_time<Node>) {
+      return concat(*value);
+    } else {
+      return *value;
+    }
+  });
+}
+
+json parse_value(const std::string& text) {
+  try {
+    const toml::table table = toml::parse("value = " + text);
+    return table.size() == 1 ? to_json(*table.get("value")) : json(text);
+  } catch (const toml::parse_error&) {
+    return text;
+  }
+}
+
+/// Follows `rest`, the part of `key` that lies below `node`.
+void assign(json& node, std::string_view rest, const json& value, const std::string& key) {
+  const size_t dot = rest.find('.');
+  const std::string_view name = rest.substr(0, dot);
+  json* child = nullptr;
+  if (node.is_array()) {
+    size_t index = 0;
+    if (std::from_chars(name.begin(), name.end(), index).ptr != name.end()) {
+      for (json& item : node) {
+        assign(item, rest, value, key);
+      }
+      return;
+    }
+    if (index >= node.size()) {
+      throw InputError("--set ", key, ": there are ", node.size(), " items, counted from 0");
+    }
+    child = &node[index];
+  } else if (node.is_object() || node.is_null()) {
+    child = &node[std::string(name)];
+  } else {
+    throw InputError("--set ", key, ": what comes before ", name, " is not a table");
+  }
+  if (dot == std::string_view::npos) {
+    *child = value;
+  } else {
+    assign(*child, rest.substr(dot + 1), value, key);
+  }
+}
+
+void resolve_path(json& table, const char* key, const fs::path& base) {
+  if (!table.contains(key) || !table[key].is_string() || table[key] == "") {
+    return;  // checking the job reports it
+  }
+  const auto text = table[key].get<std::string>();
+  const char* home = std::getenv("HOME");
+  table[key] =
+      text.starts_with("~/") && home != nullptr ? home + text.substr(1) : (base / text).string();
+}
+
+void require_request_list(json& requests, const std::string& origin) {
+  if (requests.is_object() || requests.is_null()) {
+    requests = json::array({requests.is_null() ? json::object() : requests});
+  }
+  if (!requests.is_array() || requests.empty() ||
+      !std::ranges::all_of(requests, [](const json& each) { return each.is_object(); })) {
+    throw InputError(origin, ": request: expected a [request] table, or [[request]] tables");
+  }
+}
+
+}  // namespace
+
+JobDocument::JobDocument() : tables_({{"request", json::array({json::object()})}}) {}
+
+JobDocument JobDocument::from_toml(const fs::path& file) {
+  JobDocument document;
+  document.file_ = file;
+  try {
+    document.tables_ = to_json(toml::parse(read_file(file)));
+  } catch (const toml::parse_error& error) {
+    throw InputError(file.string(), ":", error.source().begin.line, ":",
+                     error.source().begin.column, ": not valid TOML: ", error.description());
+  }
+  require_request_list(document.tables_["request"], file);
+  document.resolve_paths(fs::absolute(file).parent_path());
+  return document;
+}
+
+void JobDocument::set(const std::string& key, const json& value) {
+  try {
+    std::ignore = json({key, value}).dump();
+  } catch (const json::type_error&) {
+    throw InputError("the value given for ", key, " is not UTF-8 text");
+  }
+  assign(tables_, key, value, key);
+  require_request_list(tables_["request"], "--set " + key);
+  resolve_paths(fs::current_path());
+}
+
+void JobDocument::set(const std::string& assignment) {
+  const size_t equals = assignment.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw InputError("--set ", assignment, ": expected KEY=VALUE, such as parallel.ranks=2");
+  }
+  set(assignment.substr(0, equals), parse_value(assignment.substr(equals + 1)));
+}
+
+void JobDocument::resolve_paths(const fs::path& base) {
+  if (tables_.contains("model")) {
+    resolve_path(tables_["model"], "path", base);
+  }
+  if (tables_.contains("defaults")) {
+    resolve_path(tables_["defaults"], "output", base);
+  }
+  for (json& request : tables_["request"]) {
+    resolve_path(request, "output", base);
+  }
+}
+
+void JobDocument::choose_seeds() {
+  if (tables_.contains("defaults") && tables_["defaults"].contains("seed")) {
+    return;
+  }
+  std::random_device entropy;
+  for (json& request : tables_["request"]) {
+    request.emplace("seed", entropy());
+  }
+}
+
+void JobDocument::save(const fs::path& file) const {
+  std::ofstream stream(file, std::ios::binary);
+  json::to_cbor({{"tables", tables_}, {"file", file_.string()}}, stream);
+  if (!stream.flush()) {
+    throw std::runtime_error("cannot write " + file.string());
+  }
+}
+
+JobDocument JobDocument::restore(const fs::path& file) {
+  const json saved = json::from_cbor(read_file(file));
+  JobDocument document;
+  document.tables_ = saved["tables"];
+  document.file_ = saved["file"].get<std::string>();
+  return document;
+}
+
+}  // namespace weft

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <string>
+
+namespace weft {
+
+/// A job as its user wrote it, before it is checked. Its paths are absolute, and `request` is
+/// always a list.
+class JobDocument {
+ public:
+  /// A job with one empty request, for the command line to fill in.
+  JobDocument();
+  static JobDocument from_toml(const std::filesystem::path& file);
+
+  /// Sets a dotted key. `request.seed` is every request's, and `request.0.seed` the first one's.
+  void set(const std::string& key, const nlohmann::json& value);
+  /// KEY=VALUE. A value that is not TOML is text.
+  void set(const std::string& assignment);
+  /// Gives a random seed to each request that has none.
+  void choose_seeds();
+
+  /// For the ranks, which must not read the job file or choose seeds again.
+  void save(const std::filesystem::path& file) const;
+  static JobDocument restore(const std::filesystem::path& file);
+
+  const nlohmann::json& tables() const { return tables_; }
+  /// The job file as it was named; empty if there is none.
+  const std::filesystem::path& file() const { return file_; }
+
+ private:
+  void resolve_paths(const std::filesystem::path& base);
+
+  nlohmann::json tables_;
+  std::filesystem::path file_;
+};
+
+}  // namespace weft

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string_view>
+
+namespace weft {
+
+enum class IfExists : std::uint8_t { number, replace };
+
+/// "fox.png" and 2 give "fox-2.png".
+std::filesystem::path numbered(const std::filesystem::path& file, int64_t number);
+
+/// Throws an InputError if the file could not be written. It leaves nothing behind.
+void require_writable(const std::filesystem::path& file);
+
+/// Writes a file that appears whole or not at all, and any missing folders. Returns its name.
+std::filesystem::path write_whole_file(const std::filesystem::path& file, std::string_view bytes,
+                                       IfExists if_exists);
+
+}  // namespace weft

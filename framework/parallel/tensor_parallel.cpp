@@ -1,0 +1,116 @@
+#include "framework/parallel/tensor_parallel.h"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/zeros_like.h>
+#include <fnmatch.h>
+
+#include "framework/parallel/shares.h"
+#include "weft/error.h"
+
+namespace weft {
+namespace {
+
+/// A local product whose result must pass through a collective before its epilogue.
+class ConnectedMatrix : public Matrix {
+ public:
+  ConnectedMatrix(std::unique_ptr<Matrix> local, const Ops& ops,
+                  std::function<Tensor(const Tensor&)> collective)
+      : local_(std::move(local)), ops_(&ops), collective_(std::move(collective)) {}
+
+  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override {
+    return ops_->finish(collective_(local_->multiply(inputs, {})), epilogue);
+  }
+
+ private:
+  std::unique_ptr<Matrix> local_;
+  const Ops* ops_;
+  std::function<Tensor(const Tensor&)> collective_;
+};
+
+}  // namespace
+
+MatrixShard::MatrixShard(MatrixSpec spec, std::optional<TpRule> rule, Group group)
+    : spec_(std::move(spec)), rule_(std::move(rule)), group_(std::move(group)) {}
+
+std::vector<int64_t> MatrixShard::shares(int64_t width) const {
+  const int64_t unit = rule_ ? std::max<int64_t>(rule_->unit, 1) : 1;
+  std::vector<int64_t> result = shares_of(width, group_.size(), unit);
+  if (result.back() == 0) {
+    throw InputError("parallel.tensor is ", group_.size(), ", but ", spec_.paths.front(),
+                     " has only ", width, " channels, in units of ", unit);
+  }
+  return result;
+}
+
+Tensor MatrixShard::own_part(const Tensor& whole, int64_t axis) const {
+  return whole.split_with_sizes(shares(whole.size(axis)), axis)[group_.rank()];
+}
+
+Tensor MatrixShard::weight(const Tensor& whole) const {
+  if (!splits(Split::row)) {
+    return rule_ ? own_part(whole, 0) : whole;
+  }
+  std::vector<Tensor> segments = whole.split_with_sizes(spec_.input_widths, 1);
+  for (Tensor& segment : segments) {
+    segment = own_part(segment, 1);
+  }
+  return segments.size() == 1 ? segments.front() : at::cat(segments, 1);
+}
+
+Tensor MatrixShard::bias(const Tensor& whole) const {
+  if (splits(Split::row)) {
+    return group_.rank() == 0 ? whole : at::zeros_like(whole);  // so that the sum has it once
+  }
+  return rule_ ? own_part(whole, 0) : whole;
+}
+
+std::shared_ptr<const Matrix> MatrixShard::connect(std::unique_ptr<Matrix> local,
+                                                   const Ops& ops) const {
+  if (splits(Split::row)) {
+    return std::make_shared<ConnectedMatrix>(
+        std::move(local), ops,
+        [group = group_](const Tensor& partial) { return group.sum(partial); });
+  }
+  if (splits(Split::gathered)) {
+    return std::make_shared<ConnectedMatrix>(
+        std::move(local), ops,
+        [group = group_, lengths = shares(spec_.output_width),
+         segments = std::ssize(spec_.paths)](const Tensor& part) {
+          return group.gather(part.unflatten(1, {segments, lengths[group.rank()]}), 2, lengths)
+              .flatten(1);
+        });
+  }
+  return local;
+}
+
+std::optional<TpRule> TensorParallel::match(const std::string& path) {
+  for (const TpRule& rule : plan_) {
+    if (fnmatch(rule.pattern.c_str(), path.c_str(), 0) == 0) {
+      matched_.insert(rule.pattern);
+      return rule;
+    }
+  }
+  return std::nullopt;
+}
+
+MatrixShard TensorParallel::shard(const MatrixSpec& spec) {
+  const std::optional<TpRule> rule = match(spec.paths.front());
+  for (const std::string& path : spec.paths) {
+    const std::optional<TpRule> other = match(path);
+    if (rule && other ? rule->split != other->split || rule->unit != other->unit : rule || other) {
+      throw InputError("the TP plan must treat ", spec.paths.front(), " and ", path,
+                       " alike, because they run as one product");
+    }
+  }
+  return {spec, rule, group_};
+}
+
+void TensorParallel::refuse_unmatched_rules() const {
+  for (const TpRule& rule : plan_) {
+    if (!matched_.contains(rule.pattern)) {
+      throw InputError("the TP plan's pattern ", rule.pattern, " matches no linear layer");
+    }
+  }
+}
+
+}  // namespace weft

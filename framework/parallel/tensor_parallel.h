@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "framework/parallel/group.h"
+#include "weft/plans.h"
+#include "weft/weights.h"
+
+namespace weft {
+
+/// What one rank holds of one linear layer, and how its result joins the others'.
+class MatrixShard {
+ public:
+  /// Without a rule, the layer is replicated.
+  MatrixShard(MatrixSpec spec, std::optional<TpRule> rule, Group group);
+
+  /// This rank's part of one output segment's weight, and of its bias.
+  Tensor weight(const Tensor& whole) const;
+  Tensor bias(const Tensor& whole) const;
+  /// Adds the collective that the rule calls for.
+  std::shared_ptr<const Matrix> connect(std::unique_ptr<Matrix> local, const Ops& ops) const;
+
+ private:
+  bool splits(Split split) const { return rule_ && rule_->split == split; }
+  std::vector<int64_t> shares(int64_t width) const;
+  Tensor own_part(const Tensor& whole, int64_t axis) const;
+
+  MatrixSpec spec_;
+  std::optional<TpRule> rule_;
+  Group group_;
+};
+
+/// Applies a TP plan to the layers of one component.
+class TensorParallel {
+ public:
+  TensorParallel() = default;
+  TensorParallel(TpPlan plan, Group group) : plan_(std::move(plan)), group_(std::move(group)) {}
+
+  MatrixShard shard(const MatrixSpec& spec);
+  void refuse_unmatched_rules() const;
+
+ private:
+  std::optional<TpRule> match(const std::string& path);
+
+  TpPlan plan_;
+  Group group_;
+  std::set<std::string> matched_;
+};
+
+}  // namespace weft

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace weft {
+
+/// Loads a library for good, with its symbols bound now and kept private, and finds one of them.
+void* load_symbol(const std::filesystem::path& library, const std::string& symbol);
+
+/// The running program's lib/weft folder.
+std::filesystem::path library_folder();
+
+}  // namespace weft

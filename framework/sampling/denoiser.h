@@ -1,0 +1,22 @@
+#pragma once
+
+#include "framework/parallel/group.h"
+#include "framework/sampling/observer.h"
+#include "weft/pipeline.h"
+#include "weft/plans.h"
+
+namespace weft {
+
+/// The loops over steps, branches and blocks. Every rank holds the whole latents between steps.
+struct Denoiser {
+  /// Returns the final latents. On an accelerator it waits for the device only after the last step.
+  Tensor run(const Task& task, const std::vector<NamedTensors>& branches, Scheduler& scheduler,
+             Noise& noise, Observer& observer) const;
+
+  const Transformer* transformer;
+  Placement placement;
+  CpPlan plan;
+  Group group;
+};
+
+}  // namespace weft

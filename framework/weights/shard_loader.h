@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "framework/parallel/tensor_parallel.h"
+#include "framework/weights/tensor_source.h"
+#include "weft/weights.h"
+
+namespace weft {
+
+using AttentionChooser =
+    std::function<std::shared_ptr<const AttentionBackend>(const AttentionKind&)>;
+
+/// Gives a component's layers this rank's share of their weights, laid out for the device. On the
+/// meta device it checks every name, shape and rule, and reads nothing.
+class ShardLoader : public WeightLoader {
+ public:
+  ShardLoader(TensorSource& source, const Ops& ops, Placement placement, TensorParallel parallel,
+              AttentionChooser choose_attention);
+
+  Tensor parameter(const std::string& path, at::IntArrayRef shape) override;
+  std::shared_ptr<const Matrix> matrix(const MatrixSpec& spec) override;
+  std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) override {
+    return choose_attention_(kind);
+  }
+  bool contains(const std::string& path) const override { return source_->contains(path); }
+  void leave_unused(const std::string& path) override { source_->leave_unused(path); }
+  const Ops& ops() const override { return *ops_; }
+
+  /// Throws if a tensor or a rule was not used.
+  void finish() const;
+  int64_t loaded_bytes() const { return loaded_bytes_; }
+  /// Called before each tensor is read.
+  void on_read(std::function<void()> callback) { on_read_ = std::move(callback); }
+
+ private:
+  Tensor read(const std::string& name, at::IntArrayRef shape);
+  void count(const Tensor& tensor);
+
+  TensorSource* source_;
+  const Ops* ops_;
+  Placement placement_;
+  TensorParallel parallel_;
+  AttentionChooser choose_attention_;
+  std::function<void()> on_read_ = [] {};
+  int64_t loaded_bytes_ = 0;
+};
+
+}  // namespace weft
