@@ -1,0 +1,7 @@
+#include "weft/plugin.h"
+
+#include "autoencoder_kl.h"
+
+WEFT_PLUGIN("autoencoders")(weft::Registrar& registrar) {
+  registrar.component<weft::autoencoders::AutoencoderKl>("AutoencoderKL");
+}

@@ -1,0 +1,43 @@
+#include "planners.h"
+
+#include "transformer.h"
+
+namespace weft::flux {
+
+CpPlan cp_plan(const Settings& /*config*/) {
+  constexpr TokenAxis kRows{.axis = 0, .dimensions = 2};
+  return {.inputs = {{Transformer::kLatents, kRows},
+                     {input::kImagePositions, kRows},
+                     {input::kText, kRows},
+                     {input::kTextPositions, kRows}},
+          .attending = {input::kText, Transformer::kLatents},
+          .output = kRows};
+}
+
+TpPlan tp_plan(const Settings& config, int64_t degree) {
+  const Config model(config);
+  if (degree > model.heads) {
+    throw InputError("parallel.tensor is ", degree, ", but the transformer has only ", model.heads,
+                     " heads. parallel.ulysses takes any number of ranks.");
+  }
+  // The MLP is divided in head-sized units too, so that one rule fits both segments of proj_out.
+  const int64_t head = model.head_size;
+  // Modulations are a quarter of the weights, and are gathered just once a request.
+  TpPlan plan = {{"*norm*.linear", Split::gathered}};
+  if (model.double_blocks > 0) {
+    plan.insert(plan.end(), {{"transformer_blocks.*.attn.to_out.0", Split::row, head},
+                             {"transformer_blocks.*.attn.to_add_out", Split::row, head},
+                             {"transformer_blocks.*.attn.to_*", Split::column, head},
+                             {"transformer_blocks.*.attn.add_*_proj", Split::column, head},
+                             {"transformer_blocks.*.ff*.net.0.proj", Split::column, head},
+                             {"transformer_blocks.*.ff*.net.2", Split::row, head}});
+  }
+  if (model.single_blocks > 0) {
+    plan.insert(plan.end(), {{"single_transformer_blocks.*.attn.to_*", Split::column, head},
+                             {"single_transformer_blocks.*.proj_mlp", Split::column, head},
+                             {"single_transformer_blocks.*.proj_out", Split::row, head}});
+  }
+  return plan;
+}
+
+}  // namespace weft::flux

@@ -1,0 +1,15 @@
+#include "weft/plugin.h"
+
+#include "clip.h"
+#include "t5.h"
+#include "tokenizers/clip_tokenizer.h"
+#include "tokenizers/t5_tokenizer.h"
+
+WEFT_PLUGIN("text_encoders")(weft::Registrar& registrar) {
+  registrar.component<weft::text::ClipTextEncoder>("CLIPTextModel");
+  registrar.component<weft::text::T5Encoder>("T5EncoderModel");
+  for (const char* suffix : {"", "Fast"}) {
+    registrar.tokenizer<weft::text::ClipTokenizer>(weft::concat("CLIPTokenizer", suffix));
+    registrar.tokenizer<weft::text::T5Tokenizer>(weft::concat("T5Tokenizer", suffix));
+  }
+}

@@ -1,0 +1,43 @@
+#include "clip_tokenizer.h"
+
+#include "tokenizer_files.h"
+
+namespace weft::text {
+
+ClipTokenizer::ClipTokenizer(const std::filesystem::path& folder)
+    : ClipTokenizer(TokenizerFiles(folder)) {}
+
+ClipTokenizer::ClipTokenizer(const TokenizerFiles& files)
+    : pairs_(files, "</w>"),
+      words_(R"(<\|(?:start|end)oftext\|>|'(?:[stmd]|re|ve|ll)|\p{L}+|\p{N}|)"
+             R"([^\p{White_Space}\p{L}\p{N}]+)"),
+      marker_parts_(R"(\p{L}+|\P{L}+)") {
+  read_added_tokens(files);
+  const auto special = [&](const std::string& role, const std::string& fallback) {
+    const std::string token = files.special_token(role, fallback);
+    return add_token(token, pairs_.id_of(token));
+  };
+  unknown_ = special("unk_token", "<|endoftext|>");
+  set_frame({.start = special("bos_token", "<|startoftext|>"),
+             .end = special("eos_token", "<|endoftext|>"),
+             .padding = special("pad_token", "<|endoftext|>")});
+}
+
+std::string ClipTokenizer::normalize(std::string_view text) const {
+  return lower_each(to_nfc(text));
+}
+
+void ClipTokenizer::append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const {
+  for (const std::string_view word : words_.matches(normalized)) {
+    if (!word.ends_with("oftext|>")) {
+      pairs_.append_word(word, unknown_, ids);
+      continue;
+    }
+    // A marker that was typed in capitals is no added token, and falls into its parts.
+    for (const std::string_view part : marker_parts_.matches(word)) {
+      pairs_.append_word(part, unknown_, ids);
+    }
+  }
+}
+
+}  // namespace weft::text
