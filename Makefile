@@ -1,0 +1,47 @@
+# A thin front for CMake. Downloads and the compiler cache go to WEFT_CACHE, outside the checkout.
+export WEFT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weft
+export CCACHE_DIR ?= $(WEFT_CACHE)/ccache
+export CCACHE_BASEDIR := $(CURDIR)
+PYTHON := $(WEFT_CACHE)/venv/bin/python
+JOBS ?= $(shell nproc)
+
+.PHONY: build demo test lint format compare bundle gpu-check configure
+
+build: configure
+	cmake --build build -j $(JOBS)
+
+configure:
+	@tools/setup.sh build
+	@cmake -B build -G Ninja --log-level=WARNING -DLIBTORCH="$$(tools/setup.sh libtorch)" \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DWEFT_WARNINGS_AS_ERRORS=ON \
+	  -DWEFT_BUILD_TESTS=ON -DWEFT_PYTHON="$(PYTHON)"
+
+demo: build
+	@picture=$$(build/bin/weft run configs/demo.toml --overwrite) && echo "The picture is $$picture"
+
+test: build
+	@tools/setup.sh oracle
+	cmake --build build -j $(JOBS) --target tests
+	ctest --test-dir build --output-on-failure
+
+lint: configure
+	@tools/setup.sh oracle lint
+	tools/lint.sh $(SINCE)
+
+format:
+	@tools/setup.sh lint
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' | xargs clang-format -i
+	"$(PYTHON)" -m ruff format --quiet
+
+compare: build
+	@tools/setup.sh oracle
+	"$(PYTHON)" tools/compare.py $(ARGS)
+
+bundle: build
+	@tools/setup.sh oracle bundle
+	cmake --build build -j $(JOBS) --target tests
+	tools/bundle.sh build build/gpu-bundle
+
+# Where only the bundle was brought along, there is nothing to build.
+gpu-check: $(if $(and $(wildcard build/gpu-bundle),$(if $(wildcard build/CMakeCache.txt),,alone)),,bundle)
+	$(if $(wildcard $(PYTHON)),"$(PYTHON)",python3) build/gpu-bundle/tools/gpu_check.py $(ARGS)

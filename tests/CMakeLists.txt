@@ -1,0 +1,35 @@
+find_package(GTest CONFIG REQUIRED)
+set(WEFT_PYTHON python3 CACHE STRING "A Python that has the packages in tools/requirements.txt")
+
+file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
+set_source_files_properties(cli/demo_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
+add_custom_target(tests DEPENDS weft_tests)
+
+foreach(name IN ITEMS strict_device throwing wrong_abi)
+  weft_add_plugin(${name} plugins/stand_in/${name}.cpp)
+  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY
+                        ${PROJECT_BINARY_DIR}/lib/weft/test-plugins/${name})
+  add_dependencies(tests ${name})
+endforeach()
+target_link_libraries(strict_device PRIVATE weft_kernels)
+
+add_test(NAME references COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_references.py
+         ${PROJECT_BINARY_DIR}/references)
+set_tests_properties(references PROPERTIES FIXTURES_SETUP references
+                     ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
+
+include(GoogleTest)
+set(common DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED references TIMEOUT 600)
+gtest_discover_tests(weft_tests ${common})
+
+# The same kernels on a processor without AVX-512, and on one without vectors.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  foreach(vectors IN ITEMS avx2 scalar)
+    add_test(NAME kernels_on_${vectors} COMMAND weft_tests --gtest_filter=Kernels/*:TrueWidth.*:Flux/Parity.*ulysses1_tensor1_cpu_auto)
+    set_tests_properties(kernels_on_${vectors} PROPERTIES FIXTURES_REQUIRED references ENVIRONMENT
+                         "WEFT_TEST_VECTORS=${vectors};ONEDNN_MAX_CPU_ISA=AVX2;ATEN_CPU_CAPABILITY=avx2")
+  endforeach()
+endif()

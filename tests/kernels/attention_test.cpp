@@ -1,0 +1,93 @@
+#include <ATen/Context.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/ones_like.h>
+#include <ATen/ops/randn.h>
+
+#include "framework/engine/attention_choice.h"
+#include "tests/support/tensors.h"
+#include "tests/support/workspace.h"
+
+namespace weft::test {
+namespace {
+
+Tensor textbook_attention(const AttentionInputs& inputs) {
+  const auto by_head = [](const Tensor& x) { return x.cpu().to(at::kDouble).transpose(0, 1); };
+  Tensor scores = by_head(inputs.query).matmul(by_head(inputs.key).mT()) * inputs.scale;
+  if (inputs.bias.defined()) {
+    scores += inputs.bias.cpu();
+  }
+  if (inputs.causal) {
+    scores.masked_fill_(at::ones_like(scores).triu(1) > 0, -INFINITY);
+  }
+  return scores.softmax(-1).matmul(by_head(inputs.value)).transpose(0, 1);
+}
+
+/// Tests the backend that `auto` takes on the device.
+class AttentionTest : public testing::TestWithParam<at::ScalarType> {
+ protected:
+  AttentionTest() { at::manual_seed(0); }
+
+  static Placement placement() { return {Host::instance().device, GetParam()}; }
+  static Tensor random(at::IntArrayRef shape) { return at::randn(shape).to(placement().options()); }
+
+  static AttentionInputs packed(int64_t tokens, int64_t heads, int64_t head_size) {
+    const auto qkv = random({tokens, 3, heads, head_size}).unbind(1);
+    return {qkv[0], qkv[1], qkv[2], 1 / std::sqrt(head_size)};
+  }
+
+  static Tensor attend(const AttentionInputs& inputs) {
+    const auto choose = attention_chooser({}, Host::instance().registry, placement());
+    return choose({inputs.query.size(2), inputs.causal, inputs.bias.defined()})->attend(inputs);
+  }
+
+  static void expect_exact(const AttentionInputs& inputs) {
+    // Two roundings: of the weights, and of the result.
+    const std::map<at::ScalarType, double> bound = {
+        {at::kFloat, 1e-5}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-11}};
+    EXPECT_LT(relative_error(attend(inputs), textbook_attention(inputs)), bound.at(GetParam()));
+  }
+};
+
+TEST_P(AttentionTest, IsExactAtAnySize) {
+  for (const auto& [tokens, heads, head_size] :
+       {std::array<int64_t, 3>{1, 1, 8}, {13, 3, 14}, {65, 2, 33}, {1301, 2, 128}, {600, 1, 512}}) {
+    expect_exact(packed(tokens, heads, head_size));
+  }
+}
+
+TEST_P(AttentionTest, TakesMoreKeysThanQueries) {
+  AttentionInputs inputs = packed(700, 2, 64);
+  inputs.query = random({5, 2, 64});
+  expect_exact(inputs);
+}
+
+TEST_P(AttentionTest, HidesLaterKeysWhenCausal) {
+  AttentionInputs inputs = packed(777, 2, 64);
+  inputs.causal = true;
+  expect_exact(inputs);
+}
+
+TEST_P(AttentionTest, AddsABias) {
+  AttentionInputs inputs = packed(530, 3, 16);
+  inputs.bias = random({3, 530, 530});
+  expect_exact(inputs);
+}
+
+TEST_P(AttentionTest, SurvivesScoresThatWouldOverflowAnExponential) {
+  AttentionInputs inputs = packed(1100, 1, 32);
+  inputs.scale = 8;
+  expect_exact(inputs);
+}
+
+TEST_P(AttentionTest, KeepsANanInAKey) {
+  const AttentionInputs inputs = packed(600, 1, 32);
+  inputs.key[550][0][3].fill_(std::nan(""));
+  EXPECT_TRUE(attend(inputs).isnan().all().item<bool>());
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, AttentionTest,
+                         testing::Values(at::kFloat, at::kBFloat16, at::kHalf),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,156 @@
+#include <ATen/Context.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/randn.h>
+
+#include "tests/support/host_runner.h"
+#include "tests/support/tensors.h"
+#include "tests/support/workspace.h"
+
+namespace weft::test {
+namespace {
+
+constexpr std::array kActivations = {Activation::none,      Activation::relu,
+                                     Activation::silu,      Activation::gelu,
+                                     Activation::gelu_tanh, Activation::quick_gelu};
+constexpr double kEps = 1e-6;
+
+/// Compares the device's kernels, or the GPU's run on the host, with the plain definitions in
+/// float32.
+class OpsTest : public testing::TestWithParam<std::tuple<bool, at::ScalarType>> {
+ protected:
+  OpsTest() { at::manual_seed(0); }
+
+  static bool emulates() { return std::get<0>(GetParam()); }
+  static Placement placement() {
+    return {emulates() ? at::kCPU : Host::instance().device, std::get<1>(GetParam())};
+  }
+  const Ops& ops() const {
+    return emulates() ? static_cast<const Ops&>(emulated_) : *Host::instance().chosen.ops;
+  }
+
+  /// float32 values that the format holds exactly.
+  static Tensor random(at::IntArrayRef shape, double scale = 1, double mean = 0) {
+    return (at::randn(shape) * scale + mean).to(placement().dtype).to(at::kFloat);
+  }
+  static Tensor placed(const Tensor& x) {
+    return x.to(placement().options(), false, /*copy=*/true);
+  }
+
+  /// Allows the format's rounding `roundings` times, and float32's error in a long sum.
+  static void expect_close(const Tensor& actual, const Tensor& expected, double roundings = 1) {
+    const std::map<at::ScalarType, double> unit = {
+        {at::kFloat, 0}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-11}};
+    EXPECT_LT(relative_error(actual, expected),
+              roundings * unit.at(actual.scalar_type()) / 1.5 + 3e-6);
+  }
+
+  const Ops plain;
+
+ private:
+  EmulatedGpuOps emulated_;
+};
+
+TEST_P(OpsTest, NormsMatchTheirDefinitions) {
+  for (const int64_t width : {7, 40, 3072}) {
+    const Tensor x = random({37, width}, 2, 5);
+    const Tensor gain = random({width});
+    const Tensor shift = random({width});
+    expect_close(ops().layer_norm(placed(x), placed(gain), placed(shift), kEps),
+                 plain.layer_norm(x, gain, shift, kEps));
+    expect_close(ops().rms_norm(placed(x), placed(gain), kEps), plain.rms_norm(x, gain, kEps));
+    expect_close(ops().norm_modulate(placed(x), placed(shift), placed(gain), kEps),
+                 plain.norm_modulate(x, shift, gain, kEps));
+  }
+}
+
+TEST_P(OpsTest, GatedAddMatchesItsDefinition) {
+  for (const int64_t width : {7, 264}) {
+    const Tensor expected = random({19, width});
+    const Tensor gate = random({width});
+    const Tensor x = random({19, width});
+    const Tensor actual = placed(expected);
+    ops().gated_add(actual, placed(gate), placed(x));
+    plain.gated_add(expected, gate, x);
+    expect_close(actual, expected);
+  }
+}
+
+TEST_P(OpsTest, QkNormRopeMatchesItsDefinitionAndLeavesValues) {
+  for (const int64_t head_size : {14, 24, 128, 264}) {
+    const Tensor expected = random({11, 3, 5, head_size}, 3);
+    const Tensor gains = random({2, head_size});
+    const Tensor rotation = at::randn({11, head_size});
+    const Tensor actual = placed(expected);
+    ops().qk_norm_rope(actual, placed(gains), rotation.to(actual.device()), kEps);
+    plain.qk_norm_rope(expected, gains, rotation, kEps);
+    expect_close(actual, expected);
+    EXPECT_EQ(max_difference(actual.select(1, 2), expected.select(1, 2)), 0);
+  }
+}
+
+TEST_P(OpsTest, ChannelOpsMatchTheirDefinitions) {
+  for (const int64_t channels : {6, 40}) {
+    const Tensor x = random({1, channels, 23, 29}, 4, 1).contiguous(at::MemoryFormat::ChannelsLast);
+    expect_close(ops().channel_moments(placed(x)), plain.channel_moments(x));
+    const Tensor scale = at::randn({channels});
+    const Tensor shift = at::randn({channels});
+    for (const Activation activation : kActivations) {
+      expect_close(ops().scale_channels(placed(x), scale.to(placement().device),
+                                        shift.to(placement().device), activation),
+                   plain.scale_channels(x, scale, shift, activation), 2);
+    }
+  }
+}
+
+TEST_P(OpsTest, ProductsMatchTheirDefinitionWithEveryActivation) {
+  for (const auto& [rows, inputs, outputs] :
+       {std::array<int64_t, 3>{1, 7, 5}, {53, 96, 70}, {801, 1120, 171}}) {
+    const double scale = 1 / std::sqrt(inputs);
+    const MatrixValues values{{random({outputs, inputs}, scale), random({outputs, inputs}, scale)},
+                              random({2 * outputs})};
+    const auto matrix = ops().matrix(values, placement());
+    const Tensor x = random({rows, inputs});
+    for (const Activation activation : kActivations) {
+      expect_close(matrix->multiply(std::array{placed(x)}, {activation}),
+                   plain.matrix(values, {})->multiply(std::array{x}, {activation}), 2);
+    }
+  }
+}
+
+TEST_P(OpsTest, ProductsOfSegmentsAddToAResidual) {
+  for (const auto& [first, second] : {std::pair{32, 1184}, {14, 56}}) {
+    const MatrixValues values{{random({90, first + second}, 0.05)}};
+    const std::array inputs = {random({61, first}), random({61, second})};
+    const Tensor gate = random({90});
+    const Tensor expected = random({61, 90});
+    const Tensor actual = placed(expected);
+    ops()
+        .matrix(values, placement())
+        ->multiply(std::array{placed(inputs[0]), placed(inputs[1])},
+                   {.residual = actual, .gate = placed(gate)});
+    plain.matrix(values, {})->multiply(inputs, {.residual = expected, .gate = gate});
+    expect_close(actual, expected, 3);
+  }
+}
+
+TEST_P(OpsTest, NanIsNeverLost) {
+  const Tensor x = random({3, 64});
+  x[1][9].fill_(std::nan(""));
+  const auto matrix = ops().matrix({{random({64, 64})}}, placement());
+  for (const Activation activation : kActivations) {
+    EXPECT_TRUE(
+        matrix->multiply(std::array{placed(x)}, {activation})[1].isnan().all().item<bool>());
+  }
+  EXPECT_TRUE(ops().rms_norm(placed(x), placed(x[0]), kEps)[1].isnan().all().item<bool>());
+}
+
+INSTANTIATE_TEST_SUITE_P(Kernels, OpsTest,
+                         testing::Combine(testing::Bool(),
+                                          testing::Values(at::kFloat, at::kBFloat16, at::kHalf)),
+                         [](const auto& info) {
+                           return concat(std::get<0>(info.param) ? "EmulatedGpu" : "Device",
+                                         std::get<1>(info.param));
+                         });
+
+}  // namespace
+}  // namespace weft::test

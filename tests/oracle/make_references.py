@@ -1,0 +1,36 @@
+"""Writes the twins, and what diffusers and transformers make of them, for the C++ tests."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+import diffusers
+import torch
+import transformers
+
+import pipeline_references
+import text_references
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--device-tests", action="store_true", help="only what a GPU's tests need")
+    arguments = parser.parse_args()
+    for library in (diffusers, transformers):
+        library.utils.logging.set_verbosity_error()
+        library.utils.logging.disable_progress_bar()
+
+    folder = arguments.folder
+    shutil.rmtree(folder, ignore_errors=True)
+    with torch.no_grad():
+        pipeline_references.write_pictures(folder)
+        pipeline_references.write_true_width_step(folder)
+        if not arguments.device_tests:
+            pipeline_references.write_schedules(folder)
+            text_references.write_token_ids(folder)
+            text_references.write_real_encoders(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,160 @@
+// A stand-in for a GPU, on host memory. Like a GPU it refuses tensors of other devices. It runs the
+// GPU's kernels, and counts the transfers that would make a real one wait for the host.
+#include <ATen/EmptyTensor.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <ATen/native/CPUFallback.h>
+#include <ATen/ops/_reshape_alias_native.h>
+#include <ATen/ops/as_strided_native.h>
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/unfold_native.h>
+#include <ATen/ops/view_native.h>
+#include <c10/core/CPUAllocator.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+#include <torch/library.h>
+
+#include <iostream>
+
+#include "tests/support/host_runner.h"
+#include "weft/plugin.h"
+
+namespace weft::test {
+namespace {
+
+constexpr auto kType = at::DeviceType::PrivateUse1;
+const c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
+
+int64_t transfers = 0;
+bool inside_operator = false;  // whose own copies stand for work on the device
+
+class Allocator : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(size_t bytes) override {
+    c10::Allocator* host = c10::GetDefaultCPUAllocator();
+    void* data = host->raw_allocate(bytes);
+    return {data, data, host->raw_deleter(), {kType, 0}};
+  }
+  void copy_data(void* to, const void* from, size_t bytes) const override {
+    default_copy_data(to, from, bytes);
+  }
+} allocator;
+
+struct Hooks : at::PrivateUse1HooksInterface {
+  bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return true; }
+};
+
+struct Guard : c10::impl::NoOpDeviceGuardImpl<kType> {
+  c10::Device getDevice() const override { return {kType, 0}; }
+  c10::Device exchangeDevice(c10::Device /*device*/) const override { return {kType, 0}; }
+};
+
+Tensor host_view(const Tensor& x) {
+  return x.is_cpu() ? x : at::from_blob(x.data_ptr(), x.sizes(), x.strides(), x.scalar_type());
+}
+
+Tensor empty(at::IntArrayRef size, std::optional<at::ScalarType> dtype,
+             std::optional<at::Layout> /*layout*/, std::optional<at::Device> /*device*/,
+             std::optional<bool> /*pinned*/, std::optional<at::MemoryFormat> format) {
+  return at::detail::empty_generic(size, &allocator, kKeys, c10::dtype_or_default(dtype), format);
+}
+
+Tensor empty_strided(at::IntArrayRef size, at::IntArrayRef stride,
+                     std::optional<at::ScalarType> dtype, std::optional<at::Layout> /*layout*/,
+                     std::optional<at::Device> /*device*/, std::optional<bool> /*pinned*/) {
+  return at::detail::empty_strided_generic(size, stride, &allocator, kKeys,
+                                           c10::dtype_or_default(dtype));
+}
+
+Tensor copy_from(const Tensor& source, const Tensor& target, bool /*non_blocking*/) {
+  transfers += !inside_operator && source.is_cpu() != target.is_cpu() ? 1 : 0;
+  host_view(target).copy_(host_view(source));
+  return target;
+}
+
+const Tensor& resize(const Tensor& x, at::IntArrayRef size,
+                     std::optional<at::MemoryFormat> format) {
+  if (x.sizes() != size) {
+    const Tensor fresh = empty(size, x.scalar_type(), {}, {}, {}, format);
+    x.unsafeGetTensorImpl()->set_storage_keep_dtype(fresh.storage());
+    x.unsafeGetTensorImpl()->set_sizes_and_strides(size, fresh.strides(), 0);
+  }
+  return x;
+}
+
+Tensor copy_from_and_resize(const Tensor& source, const Tensor& target) {
+  return copy_from(source, resize(target, source.sizes(), {}), false);
+}
+
+at::Scalar read_scalar(const Tensor& x) {
+  ++transfers;
+  return host_view(x).item();
+}
+
+void require_on_device(const c10::IValue& argument, const c10::OperatorHandle& op) {
+  if (argument.isList()) {
+    for (const c10::IValue& item : argument.toListRef()) {
+      require_on_device(item, op);
+    }
+  } else if (argument.isTensor()) {
+    const Tensor& x = argument.toTensor();
+    TORCH_CHECK(!x.defined() || !x.is_cpu() || x.dim() == 0, op.schema().name(),
+                " was given a host tensor of ", x.sizes(), " among tensors of the strict device");
+  }
+}
+
+void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  for (const c10::IValue& argument : torch::jit::last(stack, op.schema().arguments().size())) {
+    require_on_device(argument, op);
+  }
+  const bool nested = std::exchange(inside_operator, true);
+  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  inside_operator = nested;
+}
+
+class StrictDevice : public Device {
+ public:
+  StrictDevice() = default;
+  StrictDevice(const StrictDevice&) = delete;
+  StrictDevice& operator=(const StrictDevice&) = delete;
+  ~StrictDevice() override { std::cerr << concat("strict device: ", transfers, " waits\n"); }
+
+  at::Device open(int64_t /*rank*/) override { return {kType, 0}; }
+  at::DeviceType type() const override { return kType; }
+  std::string description() const override { return "strict"; }
+  at::ScalarType preferred_dtype(Role /*role*/) const override { return at::kBFloat16; }
+  void synchronize() override { ++transfers; }
+  int64_t peak_bytes() const override { return 0; }
+};
+
+void register_with_libtorch() {
+  c10::SetAllocator(kType, &allocator);
+  at::RegisterPrivateUse1HooksInterface(new Hooks);
+  c10::impl::DeviceGuardImplRegistrar(kType, new Guard);
+
+  // Never destroyed, because that would take the registrations back.
+  const auto library = [](const char* name) {
+    return new torch::Library(torch::Library::IMPL, name, c10::DispatchKey::PrivateUse1, __FILE__,
+                              __LINE__);
+  };
+  library("_")->fallback(torch::CppFunction::makeFromBoxedFunction<&run_on_host>());
+  library("aten")
+      ->impl("empty.memory_format", empty)
+      .impl("empty_strided", empty_strided)
+      .impl("resize_", resize)
+      .impl("_copy_from", copy_from)
+      .impl("_copy_from_and_resize", copy_from_and_resize)
+      .impl("_local_scalar_dense", read_scalar)
+      .impl("as_strided", at::native::as_strided_tensorimpl)
+      .impl("view", at::native::view)
+      .impl("unfold", at::native::unfold)
+      .impl("_reshape_alias", at::native::_reshape_alias)
+      .impl("convolution", torch::CppFunction::makeFromBoxedFunction<&run_on_host>());
+}
+
+}  // namespace
+}  // namespace weft::test
+
+WEFT_PLUGIN("strict")(weft::Registrar& registrar) {
+  weft::test::register_with_libtorch();
+  registrar.device<weft::test::StrictDevice>("strict");
+  registrar.op_backend<weft::test::EmulatedGpuOps>("strict");
+}

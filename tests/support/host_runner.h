@@ -1,0 +1,40 @@
+#pragma once
+
+#include <c10/util/BFloat16.h>
+#include <c10/util/Half.h>
+
+#include "kernels/cuda/fused_ops.h"
+#include "kernels/cuda/kernels.h"
+
+namespace weft::test {
+
+/// Runs a GPU kernel's threads one after another on the host.
+struct HostRunner {
+  using Bfloat16 = c10::BFloat16;
+  using Float16 = c10::Half;
+
+  template <class Kernel>
+  void run(const Kernel& kernel) const {
+    for (int64_t item = 0; item < kernel.items(); ++item) {
+      if constexpr (Kernel::kLanes == 1) {
+        kernel.write(item);
+      } else {
+        cuda::Moments moments;
+        for (int lane = 0; lane < Kernel::kLanes; ++lane) {
+          moments.merge(kernel.measure(item, lane));
+        }
+        for (int lane = 0; lane < Kernel::kLanes; ++lane) {
+          kernel.write(item, lane, moments);
+        }
+      }
+    }
+  }
+};
+
+/// The GPU's ops, on host memory.
+class EmulatedGpuOps : public cuda::FusedOps {
+ public:
+  EmulatedGpuOps() : FusedOps(std::make_unique<cuda::KernelLauncher<HostRunner>>()) {}
+};
+
+}  // namespace weft::test

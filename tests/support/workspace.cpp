@@ -1,0 +1,123 @@
+#include "tests/support/workspace.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <fstream>
+
+#include "framework/plugins/shared_library.h"
+#include "weft/error.h"
+#include "weft/files.h"
+
+namespace weft::test {
+namespace {
+
+fs::path prefix() { return library_folder().parent_path().parent_path(); }
+
+}  // namespace
+
+fs::path references() {
+  const char* folder = std::getenv("WEFT_REFERENCES");
+  return folder != nullptr ? fs::absolute(folder) : prefix() / "references";
+}
+
+fs::path test_plugin_folder(const std::string& name) {
+  return library_folder() / "test-plugins" / name;
+}
+
+std::string test_device() {
+  const char* name = std::getenv("WEFT_TEST_DEVICE");
+  return name != nullptr ? name : "cpu";
+}
+
+Workspace::Workspace() : program_(prefix() / "bin/weft") {
+  std::string name = fs::temp_directory_path() / "weft test é-XXXXXX";
+  folder_ = mkdtemp(name.data());
+}
+
+Workspace::~Workspace() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+void Workspace::write(const std::string& name, const std::string& bytes) const {
+  fs::create_directories(path(name).parent_path());
+  std::ofstream(path(name), std::ios::binary) << bytes;
+}
+
+void Workspace::copy_twin(const std::string& name) const {
+  fs::copy(references() / name, path("model"), fs::copy_options::recursive);
+}
+
+void Workspace::write_job(const std::string& extra) const {
+  write("job.toml",
+        concat("model.path = ", fs::exists(path("model")) ? "model" : references() / "dev", R"(
+model.device = "cpu"
+[defaults]
+prompt = "a red circle above a blue square"
+width = 80
+height = 48
+num_inference_steps = 3
+max_sequence_length = 13
+seed = 7
+output = "out/picture.png"
+)",
+               extra));
+}
+
+void Workspace::install_with_plugins(const std::vector<std::string>& names) {
+  const fs::path copy = path("installed");
+  fs::create_directories(copy / "bin");
+  fs::create_directories(copy / "lib/weft/plugins");
+  std::vector<fs::path> files = {"bin/weft", "lib/libweft_sdk.so"};
+  for (const std::string& name : names) {
+    files.emplace_back("lib/weft/plugins/" + name + ".so");
+  }
+  for (const fs::path& file : files) {
+    fs::copy(prefix() / file, copy / file);
+  }
+  program_ = copy / "bin/weft";
+}
+
+pid_t Workspace::start(Arguments arguments) const {
+  arguments.insert(arguments.begin(), program_);
+  std::vector<char*> argv(arguments.size() + 1);
+  std::ranges::transform(arguments, argv.begin(), [](std::string& each) { return each.data(); });
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
+  posix_spawn_file_actions_addopen(&actions, 1, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  posix_spawn_file_actions_addopen(&actions, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  pid_t process = 0;
+  const int failure = posix_spawn(&process, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) {
+    throw std::system_error(failure, std::generic_category(), program_);
+  }
+  return process;
+}
+
+Finished Workspace::wait_for(pid_t process) const {
+  int status = 0;
+  waitpid(process, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(path("stdout")),
+          read_file(path("stderr"))};
+}
+
+Finished Workspace::run_job(Arguments more) const {
+  more.insert(more.begin(), {"run", "job.toml"});
+  return weft(more);
+}
+
+void Workspace::expect_failure(const Finished& run, int status,
+                               const std::vector<std::string>& words) const {
+  EXPECT_EQ(run.status, status) << run.err;
+  for (const std::string& word : words) {
+    EXPECT_THAT(run.err, testing::HasSubstr(word));
+  }
+  EXPECT_EQ(run.out, "");
+  EXPECT_FALSE(fs::exists(path("out")));
+}
+
+}  // namespace weft::test

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# bundle.sh BUILD BUNDLE: gathers what `make gpu-check` needs into a folder that can be carried to
+# a GPU machine that has only Python, torch and transformers.
+set -euo pipefail
+build=$1
+bundle=$2
+limit_mib=60
+python=${WEFT_CACHE:?run this through make}/venv/bin/python
+
+rm -rf "$bundle"
+mkdir -p "$bundle"/{bin,lib,tools,tests}
+cp "$build"/bin/{weft,weft_tests} "$bundle/bin"
+cp -r "$build"/lib/{libweft_sdk.so,weft} "$bundle/lib"
+cp tools/*.py "$bundle/tools"
+cp -r tests/oracle "$bundle/tests"
+
+# The host brings LibTorch, CUDA and the C and C++ run times. The rest travels.
+mapfile -t binaries < <(find "$bundle/bin" "$bundle/lib" -type f)
+for binary in "${binaries[@]}"; do ldd "$build/${binary#"$bundle"/}"; done |
+  awk '$3 ~ /^\/(usr\/)?lib\// { print $3 }' | sort -u |
+  grep -vE '/lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|gomp|cuda)\.so' |
+  xargs cp -L -t "$bundle/lib"
+for binary in "${binaries[@]}"; do
+  strip "$binary"
+  patchelf --remove-rpath "$binary" # gpu_check.py says where the libraries are
+done
+
+"$python" -m pip download --quiet --no-deps --dest "$bundle/wheels" \
+  "$(grep '^diffusers==' tools/requirements.txt)" "$(grep '^sentencepiece==' tools/requirements.txt)"
+
+size=$(du -sm --apparent-size "$bundle" | cut -f1)
+echo "The bundle is $bundle, $size MiB"
+((size < limit_mib)) || { echo "That is over the limit of $limit_mib MiB" >&2; exit 1; }

@@ -1,0 +1,69 @@
+#!/usr/bin/env bash
+# Installs what is missing for each named purpose: build, oracle, lint or bundle.
+# `setup.sh libtorch` prints where LibTorch is. Set LIBTORCH to build against your own.
+set -euo pipefail
+cache=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
+python=$cache/venv/bin/python
+tools=$(dirname "$0")
+
+debian() {
+  if ! command -v apt-get >/dev/null; then
+    echo "Not a Debian system; assuming that it has the equivalents of: $*" >&2
+    return
+  fi
+  local missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing Debian packages: ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Installs those of the pinned NAME==VERSION packages that the environment lacks.
+pypi() {
+  if ! "$python" -c 'import pip' 2>/dev/null; then
+    python3 -c 'import ensurepip' 2>/dev/null || debian python3-venv
+    python3 -m venv "$cache/venv"
+  fi
+  local present missing=()
+  present=$("$python" -m pip list --format=freeze --disable-pip-version-check)
+  for pin in "$@"; do
+    grep -qixF "$pin" <<<"$present" || missing+=("$pin")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing into $cache/venv: ${missing[*]}" >&2
+  "$python" -m pip install --quiet --disable-pip-version-check "${missing[@]}"
+}
+
+for purpose in "$@"; do
+  case $purpose in
+    build)
+      debian g++ ninja-build ccache pkg-config libboost-dev libboost-program-options-dev \
+        libtomlplusplus-dev nlohmann-json3-dev libhwy-dev libgloo-dev libicu-dev libprotozero-dev \
+        libpng-dev libturbojpeg0-dev libwebp-dev libgtest-dev libgmock-dev
+      command -v cmake >/dev/null || debian cmake
+      [[ ${LIBTORCH:-} ]] || pypi "$(grep '^torch==' "$tools/requirements.txt")"
+      ;;
+    oracle)
+      mapfile -t pins < <(grep -v '^#' "$tools/requirements.txt")
+      pypi "${pins[@]}"
+      ;;
+    lint)
+      debian clang-format clang-tidy libomp-dev
+      pypi ruff==0.17.8 mypy==2.5.0
+      ;;
+    bundle) debian patchelf ;;
+    libtorch)
+      echo "${LIBTORCH:-$("$python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch}"
+      ;;
+    *)
+      echo "unknown purpose: $purpose" >&2
+      exit 2
+      ;;
+  esac
+done
