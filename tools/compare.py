@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--compile", action="store_true", help="torch.compile diffusers' blocks")
     sizes = [(1024, 1024), (1104, 944), (512, 512)]
     parser.add_argument("--sizes", nargs="+", type=parse_size, default=sizes, metavar="WxH")
-    parser.add_argument("--steps", type=int, default=2)
+    parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
 

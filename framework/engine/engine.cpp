@@ -62,7 +62,6 @@ double Engine::timed(const std::function<void()>& phase) const {
   const auto start = std::chrono::steady_clock::now();
   phase();
   hardware_.device->synchronize();
-  hardware_.device->release_buffers();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 

@@ -12,9 +12,9 @@ namespace weft::cpu {
 namespace {
 
 // A tile of keys and values stays in the level 2 cache while a task's queries pass it in strips.
-constexpr int64_t kTileKeys = 1024;
-constexpr int64_t kTaskQueries = 768;
-constexpr int64_t kStripQueries = 48;
+constexpr int64_t kTileKeys = 512;
+constexpr int64_t kTaskQueries = 384;
+constexpr int64_t kStripQueries = 96;
 
 struct PackedHead {
   Panels keys;    // [keys, head size]

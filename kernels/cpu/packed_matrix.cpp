@@ -78,19 +78,25 @@ class Worker {
         sums_(Format::float32, kTilePanels * tile_rows, kPanelWidth),
         widened_(Format::float32, widens_ ? kTilePanels * kDeepestWide : 0, kPanelWidth) {}
 
-  /// Calls `finish(sums, row, column)` on each strip of a panel as soon as it is complete.
-  template <class Finish>
-  void run(const Tile& tile, const std::vector<DepthBlock>& blocks, const Finish& finish) const {
+  void run(const Tile& tile, const std::vector<DepthBlock>& blocks, const ColumnMap& epilogue,
+           const Rows& result) const {
     for (const DepthBlock& block : blocks) {
       const auto weights = fetch(tile, block);
+      const bool is_last = &block == &blocks.back();
       for (int64_t row = 0; row < tile.height; row += kStripRows) {
         const Rows strip =
             block.input.slice(tile.top + row, std::min(kStripRows, tile.height - row));
         for (int64_t i = 0; i < tile.panels; ++i) {
           const Rows sums = sums_.slice(row * kTilePanels + i * kStripRows, strip.count);
+          const int64_t column = (tile.first_panel + i) * kPanelWidth;
+          const Rows out = result.block(tile.top + row, strip.count, column,
+                                        std::min(kPanelWidth, result.width - column));
+          if (is_last) {
+            prefetch(out);
+          }
           multiply_block(strip, weights[i], sums, /*accumulate=*/block.start > 0);
-          if (&block == &blocks.back()) {
-            finish(sums, tile.top + row, (tile.first_panel + i) * kPanelWidth);
+          if (is_last) {
+            map_rows(sums.block(0, out.count, 0, out.width), epilogue.from(column), out);
           }
         }
       }
@@ -161,15 +167,10 @@ Tensor PackedMatrix::multiply(std::span<const Tensor> inputs, const Epilogue& ep
   const Floats gate(epilogue.gate);
   const std::vector<Tensor> left = operands(inputs);
   const std::vector<DepthBlock> blocks = depth_blocks(left);
-  const auto finish = [&](const Rows& sums, int64_t row, int64_t column) {
-    const int64_t width = std::min(kPanelWidth, outputs_ - column);
-    map_rows(sums.block(0, sums.count, 0, width),
-             {.shift = bias_.from(column),
-              .activation = epilogue.activation,
-              .gate = gate.from(column),
-              .accumulate = in_place},
-             out.block(row, sums.count, column, width));
-  };
+  const ColumnMap map{.shift = bias_.from(),
+                      .activation = epilogue.activation,
+                      .gate = gate.from(),
+                      .accumulate = in_place};
 
   const int64_t tiles_across = divide_up(panels_.count(), kTilePanels);
   const int64_t tile_rows = tile_height(rows, tiles_across);
@@ -180,7 +181,7 @@ Tensor PackedMatrix::multiply(std::span<const Tensor> inputs, const Epilogue& ep
       const int64_t panel = *tile % tiles_across * kTilePanels;
       worker.run({top, std::min(tile_rows, rows - top), panel,
                   std::min(kTilePanels, panels_.count() - panel)},
-                 blocks, finish);
+                 blocks, map, out);
     }
     release_products();
   });

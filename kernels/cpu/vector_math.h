@@ -24,6 +24,17 @@ struct Rows {
   }
 };
 
+/// Starts to bring rows into the level 2 cache. The processor does not foresee short, distant rows.
+inline void prefetch(const Rows& rows) {
+  constexpr int64_t kCacheLine = 64;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const auto* start = static_cast<const char*>(rows.slice(row, 1).data);
+    for (int64_t byte = 0; byte < rows.width * bytes_of(rows.format); byte += kCacheLine) {
+      __builtin_prefetch(start + byte, 0, 2);
+    }
+  }
+}
+
 /// out = [out +] gate * activation(in * scale + shift). The vectors are [width]; null is neutral.
 struct ColumnMap {
   const float* scale = nullptr;
@@ -31,6 +42,14 @@ struct ColumnMap {
   Activation activation = Activation::none;
   const float* gate = nullptr;
   bool accumulate = false;
+
+  /// The map of the columns from `first` on.
+  ColumnMap from(int64_t first) const {
+    const auto skip = [&](const float* vector) {
+      return vector != nullptr ? vector + first : nullptr;
+    };
+    return {skip(scale), skip(shift), activation, skip(gate), accumulate};
+  }
 };
 /// The formats may differ only where one of them is float32.
 void map_rows(const Rows& in, const ColumnMap& map, const Rows& out);

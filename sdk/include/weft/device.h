@@ -22,7 +22,7 @@ class Device {
   virtual bool supports_nccl(int64_t /*ranks*/) const { return false; }
   /// Waits for queued work.
   virtual void synchronize() {}
-  /// Gives back memory that was kept for reuse. The host calls it between phases.
+  /// Gives back memory that was kept for reuse. The host calls it after loading.
   virtual void release_buffers() {}
   virtual int64_t peak_bytes() const = 0;
 };
