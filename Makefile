@@ -3,6 +3,7 @@ export WEFT_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weft
 export CCACHE_DIR ?= $(WEFT_CACHE)/ccache
 export CCACHE_BASEDIR := $(CURDIR)
 PYTHON := $(WEFT_CACHE)/venv/bin/python
+WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 
 .PHONY: build demo test lint format compare bundle gpu-check configure
@@ -12,9 +13,9 @@ build: configure
 
 configure:
 	@tools/setup.sh build
-	@cmake -B build -G Ninja --log-level=WARNING -DLIBTORCH="$$(tools/setup.sh libtorch)" \
+	@cmake -B build -G Ninja --log-level=NOTICE -DLIBTORCH="$$(tools/setup.sh libtorch)" \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DWEFT_WARNINGS_AS_ERRORS=ON \
-	  -DWEFT_BUILD_TESTS=ON -DWEFT_PYTHON="$(PYTHON)"
+	  -DWEFT_CUDA=$(WEFT_CUDA) -DWEFT_BUILD_TESTS=ON -DWEFT_PYTHON="$(PYTHON)"
 
 demo: build
 	@picture=$$(build/bin/weft run configs/demo.toml --overwrite) && echo "The picture is $$picture"
@@ -37,6 +38,7 @@ compare: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare.py $(ARGS)
 
+bundle: WEFT_CUDA := ON
 bundle: build
 	@tools/setup.sh oracle bundle
 	cmake --build build -j $(JOBS) --target tests

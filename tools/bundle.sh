@@ -25,8 +25,10 @@ for binary in "${binaries[@]}"; do
   patchelf --remove-rpath "$binary" # gpu_check.py says where the libraries are
 done
 
-"$python" -m pip download --quiet --no-deps --dest "$bundle/wheels" \
-  "$(grep '^diffusers==' tools/requirements.txt)" "$(grep '^sentencepiece==' tools/requirements.txt)"
+mapfile -t pins < <(grep -E '^(diffusers|protobuf|sentencepiece)==' tools/requirements.txt)
+for version in 3.11 3.12 3.13; do
+  "$python" -m pip download --quiet --no-deps --python-version $version --dest "$bundle/wheels" "${pins[@]}"
+done
 
 size=$(du -sm --apparent-size "$bundle" | cut -f1)
 echo "The bundle is $bundle, $size MiB"

@@ -1,4 +1,4 @@
-"""Runs the tests on a GPU, then the benchmarks. It runs from the bundle that `make bundle` builds."""
+"""Runs the tests on a GPU, then the benchmarks, from the bundle that `make bundle` builds."""
 
 import argparse
 import os
@@ -16,10 +16,11 @@ DEVICE_TESTS = "*Ops*:*Attention*:*Parity*:*TrueWidth*:*Nccl*"
 
 
 def environment(scratch: Path, device: str) -> dict[str, str]:
+    usable = ("-py3-none-", "-abi3-", f"-cp3{sys.version_info.minor}-")
     for wheel in (BUNDLE / "wheels").glob("*.whl"):
-        zipfile.ZipFile(wheel).extractall(scratch / "packages")
-    torch_folder = Path(torch.__file__).parent
-    libraries = [BUNDLE / "lib", torch_folder / "lib", *torch_folder.parent.glob("nvidia/*/lib")]
+        if any(tag in wheel.name for tag in usable):
+            zipfile.ZipFile(wheel).extractall(scratch / "packages")
+    libraries = [BUNDLE / "lib", Path(torch.__file__).parent / "lib"]
     searched = [*map(str, libraries), os.environ.get("LD_LIBRARY_PATH", "")]
     return {
         **os.environ,

@@ -70,7 +70,7 @@ Outcome bench_command(const Options& options) {
   session.finish_report(engine);
 
   if (session.leads()) {
-    session.progress().note("done");
+    session.progress().clear();
     if (options.json) {
       std::cout << report_text(report);
     } else {

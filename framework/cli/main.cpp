@@ -47,9 +47,9 @@ int main(int argc, char** argv) {
   if (outcome.status != 0) {
     if (const auto rendezvous = weft::Supervisor::own_rendezvous()) {
       weft::Supervisor::leave_message(*rendezvous, outcome.message);
-    } else {
-      std::cerr << "weft: " << outcome.message << "\n";
+      std::_Exit(outcome.status);  // a backend's clean-up might wait for the other ranks
     }
+    std::cerr << "weft: " << outcome.message << "\n";
   }
   return outcome.status;
 }

@@ -12,6 +12,9 @@
 namespace weft {
 
 std::string duration_text(double seconds) {
+  if (seconds < 1) {
+    return concat(std::lround(1000 * seconds), " ms");
+  }
   const int64_t whole = std::lround(seconds);
   if (whole < 60) {
     return concat(std::fixed, std::setprecision(seconds < 10 ? 2 : 0), seconds, " s");

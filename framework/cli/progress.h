@@ -22,11 +22,11 @@ class Progress : public Observer {
 
   /// A line that stays.
   void note(const std::string& line);
+  /// Takes the bar off the terminal.
+  void clear() const;
 
  private:
   using Clock = std::chrono::steady_clock;
-
-  void clear() const;
 
   bool speaks_;
   bool terminal_;
@@ -34,7 +34,7 @@ class Progress : public Observer {
   Clock::time_point last_line_;
 };
 
-/// "0.42 s", "17 s" or "3 min 05 s".
+/// "420 ms", "17 s" or "3 min 05 s".
 std::string duration_text(double seconds);
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "framework/cli/commands.h"
+#include "framework/cli/report_file.h"
 #include "framework/cli/session.h"
 #include "framework/media/whole_file.h"
 
@@ -25,9 +26,20 @@ void drop_finished(Session& session) {
   }
 }
 
-void save(Session& session, const Order& order, const Result& result, IfExists if_exists) {
-  const fs::path file = write_whole_file(
-      order.output, encode_result(result.media, order.format, order.settings), if_exists);
+/// Keeps what an earlier report says of the outputs that are skipped, such as their seeds.
+void carry_over_entries(Session& session, const fs::path& report) {
+  for (const Report& entry : earlier_requests(report)) {
+    if (entry.contains("output") && fs::is_regular_file(entry.value("output", ""))) {
+      session.report()["requests"].push_back(entry);
+    }
+  }
+}
+
+void save(Session& session, const Order& order, const Result& result, IfExists if_exists,
+          const std::set<fs::path>& all_outputs) {
+  const fs::path file =
+      write_whole_file(order.output, encode_result(result.media, order.format, order.settings),
+                       if_exists, all_outputs);
   Report entry = {{"output", shown(file)}};
   entry.update(report_request(order, result.seconds));
   session.report()["requests"].push_back(entry);
@@ -50,7 +62,7 @@ Outcome run_command(const Options& options) {
   if (options.resume) {
     drop_finished(session);
   }
-  if (orders.empty() && options.report.empty()) {
+  if (orders.empty() && (options.report.empty() || earlier_requests(options.report).is_array())) {
     return {};
   }
   if (session.is_original()) {
@@ -63,6 +75,10 @@ Outcome run_command(const Options& options) {
   }
 
   const Engine engine = session.load();
+  if (options.resume) {
+    carry_over_entries(session, options.report);
+  }
+  const std::set<fs::path> all_outputs = outputs_of(orders);
   Progress& progress = session.progress();
   for (size_t index = 0; index < orders.size(); ++index) {
     const Order& order = orders[index];
@@ -75,7 +91,8 @@ Outcome run_command(const Options& options) {
     }
     const Result result = engine.generate(order, progress);
     if (session.leads()) {
-      save(session, order, result, options.overwrite ? IfExists::replace : IfExists::number);
+      save(session, order, result, options.overwrite ? IfExists::replace : IfExists::number,
+           all_outputs);
     }
   }
   session.finish_report(engine);

@@ -2,16 +2,12 @@
 
 #include <ATen/Parallel.h>
 
-#include <fstream>
-
 #include "framework/cli/interrupt.h"
-#include "framework/media/whole_file.h"
+#include "framework/cli/report_file.h"
 #include "framework/plugins/shared_library.h"
 
 namespace weft {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr const char* kSavedJob = "job.cbor";
 
@@ -34,29 +30,6 @@ JobDocument assemble_job(const Options& options) {
   return document;
 }
 
-/// /dev/stdout or a pipe, which is written to and not replaced.
-bool is_stream(const fs::path& file) { return fs::is_other(file) || fs::is_symlink(file); }
-
-/// A report replaces an earlier report, but nothing else that a slip of the hand might name.
-void check_report_file(const Options& options, const std::vector<Order>& orders) {
-  const fs::path file = options.report;
-  for (const Order& order : orders) {
-    if (options.command == Command::run && fs::weakly_canonical(fs::absolute(order.output)) ==
-                                               fs::weakly_canonical(fs::absolute(file))) {
-      throw InputError("--report: ", file.string(), " is also an output");
-    }
-  }
-  if (!is_stream(file)) {
-    require_writable(file);
-  }
-  if (fs::is_regular_file(fs::symlink_status(file)) && !fs::is_empty(file) && !options.overwrite &&
-      !nlohmann::json::parse(std::ifstream(file), nullptr, /*allow_exceptions=*/false)
-           .contains("requests")) {
-    throw InputError("--report: ", file.string(),
-                     " exists and is not a report; choose another name");
-  }
-}
-
 }  // namespace
 
 Session::Session(const Options& options, MissingWeights missing)
@@ -76,7 +49,7 @@ Session::Session(const Options& options, MissingWeights missing)
     return;
   }
   if (!options.report.empty()) {
-    check_report_file(options, orders_);
+    check_report_file(options.report, orders_);
   }
   for (const auto& [file, reason] : registry_.rejected()) {
     warnings_.push_back(concat(file.string(), " was rejected: ", reason));
@@ -132,13 +105,8 @@ Engine Session::load() {
 
 void Session::finish_report(const Engine& engine) {
   report_["ranks"] = report_ranks(engine.usage());
-  if (!leads() || options_->report.empty()) {
-    return;
-  }
-  if (!is_stream(options_->report)) {
-    write_whole_file(options_->report, report_text(report_), IfExists::replace);
-  } else if (!(std::ofstream(options_->report) << report_text(report_) << std::flush)) {
-    throw std::runtime_error(options_->report + ": cannot be written");
+  if (leads() && !options_->report.empty()) {
+    write_report_file(options_->report, report_);
   }
 }
 

@@ -1,7 +1,5 @@
 #include "framework/engine/order.h"
 
-#include <set>
-
 #include "framework/media/whole_file.h"
 
 namespace weft {
@@ -52,23 +50,27 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
 
 /// Numbers the outputs that an earlier order has too, so that --overwrite and --resume lose none.
 void separate_outputs(std::vector<Order>& orders) {
-  const auto identity = [](const fs::path& file) { return fs::absolute(file).lexically_normal(); };
-  std::set<fs::path> named;
-  for (const Order& order : orders) {
-    named.insert(identity(order.output));
-  }
+  std::set<fs::path> named = outputs_of(orders);
   std::map<fs::path, int64_t> last_number;
   for (Order& order : orders) {
     const fs::path asked = order.output;
-    if (const auto [last, is_first] = last_number.try_emplace(identity(asked), 0); !is_first) {
+    if (const auto [last, is_first] = last_number.try_emplace(identity_of(asked), 0); !is_first) {
       do {
         order.output = numbered(asked, ++last->second);
-      } while (!named.insert(identity(order.output)).second);
+      } while (!named.insert(identity_of(order.output)).second);
     }
   }
 }
 
 }  // namespace
+
+std::set<fs::path> outputs_of(const std::vector<Order>& orders) {
+  std::set<fs::path> outputs;
+  for (const Order& order : orders) {
+    outputs.insert(identity_of(order.output));
+  }
+  return outputs;
+}
 
 std::vector<Order> take_orders(const Job& job, const Blueprint& blueprint, const Settings& base) {
   std::vector<Order> orders;

@@ -68,6 +68,12 @@ fs::path numbered(const fs::path& file, int64_t number) {
   return file.parent_path() / concat(file.stem().string(), "-", number, file.extension().string());
 }
 
+fs::path identity_of(const fs::path& file) {
+  std::error_code unreachable;  // writing it will say so
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(file), unreachable);
+  return unreachable ? file : resolved;
+}
+
 void require_writable(const fs::path& file) {
   constexpr size_t kLongestName = NAME_MAX - 10;  // leaves room for a number
   if (file.filename().native().size() > kLongestName) {
@@ -87,7 +93,8 @@ void require_writable(const fs::path& file) {
   }
 }
 
-fs::path write_whole_file(const fs::path& file, std::string_view bytes, IfExists if_exists) {
+fs::path write_whole_file(const fs::path& file, std::string_view bytes, IfExists if_exists,
+                          const std::set<fs::path>& reserved) {
   try {
     const fs::path folder = fs::absolute(file).parent_path();
     fs::create_directories(folder);
@@ -98,8 +105,10 @@ fs::path write_whole_file(const fs::path& file, std::string_view bytes, IfExists
       return file;
     }
     fs::path name = file;
-    for (int64_t number = 1; !draft.claim(name); ++number) {
-      name = numbered(file, number);
+    for (int64_t number = 1; !draft.claim(name);) {
+      do {
+        name = numbered(file, number++);
+      } while (reserved.contains(identity_of(name)));
     }
     return name;
   } catch (const std::system_error& error) {

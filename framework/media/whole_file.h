@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
 #include <string_view>
 
 namespace weft {
@@ -11,11 +12,16 @@ enum class IfExists : std::uint8_t { number, replace };
 /// "fox.png" and 2 give "fox-2.png".
 std::filesystem::path numbered(const std::filesystem::path& file, int64_t number);
 
+/// One spelling for all the ways to name a file.
+std::filesystem::path identity_of(const std::filesystem::path& file);
+
 /// Throws an InputError if the file could not be written. It leaves nothing behind.
 void require_writable(const std::filesystem::path& file);
 
 /// Writes a file that appears whole or not at all, and any missing folders. Returns its name.
+/// A numbered name is none of the identities in `reserved`.
 std::filesystem::path write_whole_file(const std::filesystem::path& file, std::string_view bytes,
-                                       IfExists if_exists);
+                                       IfExists if_exists,
+                                       const std::set<std::filesystem::path>& reserved = {});
 
 }  // namespace weft

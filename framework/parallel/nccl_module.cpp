@@ -11,8 +11,14 @@ std::shared_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10d::
   setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);
   auto options = c10d::ProcessGroupNCCL::Options::create();
   options->timeout = weft::kCollectiveTimeout;
-  const auto backend = c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
-  return {backend.get(), [backend](c10d::Backend* /*kept*/) { backend->shutdown(); }};
+  const auto finish = [](c10d::Backend* backend) {
+    // Shutting down waits for the other ranks. After an error they never come, so it is left be.
+    if (std::uncaught_exceptions() == 0) {
+      c10::intrusive_ptr<c10d::Backend>::reclaim(backend)->shutdown();
+    }
+  };
+  return {c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options).release(),
+          finish};
 }
 
 }  // namespace

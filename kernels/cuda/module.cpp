@@ -5,6 +5,7 @@
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
+#include <dlfcn.h>
 
 #include "kernels/cuda/fused_ops.h"
 #include "kernels/cuda/gpu_launcher.h"
@@ -38,6 +39,22 @@ class CudaOps : public FusedOps {
   }
 };
 
+/// cuDNN compiles its attention with NVRTC, which looks for its own parts by bare name. In a wheel
+/// they lie beside the CUDA run time, where no search path leads.
+void preload_nvrtc() {
+  Dl_info runtime{};
+  if (dladdr(reinterpret_cast<void*>(&cudaGetLastError), &runtime) == 0) {
+    return;
+  }
+  for (const auto& entry : std::filesystem::directory_iterator(
+           std::filesystem::path(runtime.dli_fname).parent_path())) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with("libnvrtc.so.") || name.starts_with("libnvrtc-builtins.so.")) {
+      dlopen(entry.path().c_str(), RTLD_LAZY | RTLD_LOCAL);
+    }
+  }
+}
+
 class CudaDevice : public Device {
  public:
   CudaDevice() : count_(c10::cuda::device_count()) {
@@ -59,6 +76,7 @@ class CudaDevice : public Device {
     context.setAllowTF32CuDNN(false);  // float32 means float32
     if (properties->major >= 9) {
       // LibTorch takes the first of these that fits. From Hopper on, cuDNN's is the fastest.
+      preload_nvrtc();
       using enum at::SDPBackend;
       std::vector<int64_t> order;
       for (const auto backend :

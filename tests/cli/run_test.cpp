@@ -83,7 +83,26 @@ TEST_F(Runs, AnExistingFileIsReplacedOnlyOnRequest) {
 }
 
 TEST_F(Runs, AReportNeverReplacesAnotherKindOfFile) {
-  expect_failure(run_job({"--report", "job.toml"}), 2, {"--report", "job.toml"});
+  expect_failure(run_job({"--report", "job.toml", "--overwrite"}), 2, {"--report", "job.toml"});
+  fs::create_symlink("job.toml", path("link.json"));
+  expect_failure(run_job({"--report", "link.json"}), 2, {"--report", "link.json"});
+  EXPECT_THAT(run_job({"--report", "/dev/stdout"}).out, testing::StartsWith("out/picture.png\n{"));
+}
+
+TEST_F(Runs, ResumingKeepsTheReportOfWhatWasFinished) {
+  write_job("[[request]]\n[[request]]");
+  const auto first = report_of()["requests"];
+  EXPECT_EQ(report_of({"--resume"})["requests"], first);
+  fs::remove(path("out/picture-1.png"));
+  const auto resumed = report_of({"--resume"})["requests"];
+  ASSERT_EQ(resumed.size(), 2);
+  EXPECT_EQ(resumed[0], first[0]);
+}
+
+TEST_F(Runs, ANumberedNameIsNeverAnotherRequestsOutput) {
+  write_job("[[request]]\n[[request]]");
+  write("out/picture.png", "precious");
+  EXPECT_EQ(run_job().out, "out/picture-2.png\nout/picture-1.png\n");
 }
 
 TEST_F(Runs, RequestsShareALoadButNoStateOrFile) {

@@ -1,4 +1,3 @@
-#include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/randn.h>
@@ -25,7 +24,7 @@ Tensor textbook_attention(const AttentionInputs& inputs) {
 /// Tests the backend that `auto` takes on the device.
 class AttentionTest : public testing::TestWithParam<at::ScalarType> {
  protected:
-  AttentionTest() { at::manual_seed(0); }
+  AttentionTest() { seed_random_tensors(); }
 
   static Placement placement() { return {Host::instance().device, GetParam()}; }
   static Tensor random(at::IntArrayRef shape) { return at::randn(shape).to(placement().options()); }

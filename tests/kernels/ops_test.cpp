@@ -1,4 +1,3 @@
-#include <ATen/Context.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/randn.h>
 
@@ -18,7 +17,7 @@ constexpr double kEps = 1e-6;
 /// float32.
 class OpsTest : public testing::TestWithParam<std::tuple<bool, at::ScalarType>> {
  protected:
-  OpsTest() { at::manual_seed(0); }
+  OpsTest() { seed_random_tensors(); }
 
   static bool emulates() { return std::get<0>(GetParam()); }
   static Placement placement() {

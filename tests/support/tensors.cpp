@@ -1,5 +1,7 @@
 #include "tests/support/tensors.h"
 
+#include <ATen/CPUGeneratorImpl.h>
+
 #include "framework/engine/attention_choice.h"
 #include "framework/weights/safetensors.h"
 #include "tests/support/workspace.h"
@@ -26,6 +28,11 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
 
 Tensor read_tensor(const std::filesystem::path& file, const std::string& name) {
   return SafetensorsFile(file).read(name).clone();
+}
+
+void seed_random_tensors() {
+  // Not at::manual_seed, after which LibTorch would not notice a CUDA module that is loaded later.
+  at::Generator(at::detail::getDefaultCPUGenerator()).set_current_seed(0);
 }
 
 Host& Host::instance() {

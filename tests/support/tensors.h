@@ -10,6 +10,8 @@ double max_difference(const Tensor& actual, const Tensor& expected);
 double relative_error(const Tensor& actual, const Tensor& expected);
 Tensor read_tensor(const std::filesystem::path& file, const std::string& name);
 
+void seed_random_tensors();
+
 /// The bundled plugins and the device under test, in this process.
 struct Host {
   static Host& instance();

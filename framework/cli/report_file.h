@@ -1,0 +1,16 @@
+#pragma once
+
+#include "framework/engine/report.h"
+
+// The file that --report names. It may be a pipe or /dev/stdout.
+namespace weft {
+
+/// A report replaces an earlier report, but nothing else that a slip of the hand might name.
+void check_report_file(const std::filesystem::path& file, const std::vector<Order>& orders);
+
+/// The requests of the report that is already there, if any.
+Report earlier_requests(const std::filesystem::path& file);
+
+void write_report_file(const std::filesystem::path& file, const Report& report);
+
+}  // namespace weft
