@@ -100,7 +100,7 @@ def optimise(
             group["lr"] = peak * min(step / 50, 1, (1 - done) / 0.6)
         with torch.autocast("cpu", torch.bfloat16):
             loss = loss_of_batch()
-        loss.backward()
+        torch.autograd.backward(loss)
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         for each in optimisers:
             each.step()
@@ -119,7 +119,8 @@ def train_vae(vae: AutoencoderKL, rng: random.Random, seconds: float) -> None:
         latents = posterior.mean + 0.1 * torch.randn_like(posterior.mean)
         error = vae.decode(latents).sample.float() - pictures
         size = posterior.mean.float().square().mean()
-        return error.abs().mean() + 2 * error.square().mean() + 2e-3 * size
+        loss: torch.Tensor = error.abs().mean() + 2 * error.square().mean() + 2e-3 * size
+        return loss
 
     optimise(loss_of_batch, [torch.optim.AdamW(vae.parameters(), 2e-3, (0.9, 0.95))], seconds)
 
@@ -159,7 +160,7 @@ def train_text_encoders(pipeline: FluxPipeline, seconds: float) -> Embeddings:
         rows = torch.cat([torch.randint(len(captions), (56,)), torch.randint(19, (8,))])
         tokens, pooled = encode(rows)
         guesses = probe(torch.stack([tokens.mean(1), pooled])).float()
-        return (guesses - 3 * layouts[rows]).square().mean()
+        return functional.mse_loss(guesses, 3 * layouts[rows])
 
     models = torch.nn.ModuleList([pipeline.text_encoder, pipeline.text_encoder_2, probe])
     optimise(loss_of_batch, [torch.optim.AdamW(models.parameters(), 4e-3, (0.9, 0.98))], seconds)

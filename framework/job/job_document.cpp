@@ -75,7 +75,7 @@ void assign(json& node, std::string_view rest, const json& value, const std::str
 }
 
 void resolve_path(json& table, const char* key, const fs::path& base) {
-  if (!table.contains(key) || !table[key].is_string() || table[key] == "") {
+  if (!table.contains(key) || !table[key].is_string() || table[key].get<std::string>().empty()) {
     return;  // checking the job reports it
   }
   const auto text = table[key].get<std::string>();

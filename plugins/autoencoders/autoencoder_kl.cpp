@@ -70,11 +70,12 @@ AutoencoderKl::AutoencoderKl(const Settings& config, const Weights& weights)
   }
   const int64_t blocks = config.dimension("layers_per_block", 1) + 1;
   int64_t depth = channels_.back();
-  for (auto next = channels_.rbegin(); next != channels_.rend(); ++next) {
+  while (levels_.size() < channels_.size()) {
+    const int64_t next = channels_[channels_.size() - 1 - levels_.size()];
     const Weights scope = weights / "decoder.up_blocks" / std::ssize(levels_);
     Level& level = levels_.emplace_back();
     for (int64_t i = 0; i < blocks; ++i) {
-      level.blocks.emplace_back(scope / "resnets" / i, std::exchange(depth, *next), *next, groups_);
+      level.blocks.emplace_back(scope / "resnets" / i, std::exchange(depth, next), next, groups_);
     }
     if (levels_.size() < channels_.size()) {
       level.after_upsampling.emplace(scope / "upsamplers.0.conv", depth, depth, 3);

@@ -28,8 +28,8 @@ std::string implied_activation(const std::string& kind) {
 
 /// The embedding has two names, and a file may store it under either or both.
 Weights token_table(const Weights& weights) {
-  const Weights shared = weights / "shared";
-  const Weights tied = weights / "encoder.embed_tokens";
+  Weights shared = weights / "shared";
+  Weights tied = weights / "encoder.embed_tokens";
   if (!shared.exists() && tied.exists()) {
     return tied;
   }
