@@ -77,16 +77,18 @@ Outcome Session::supervise_ranks() const {
 Engine Session::load() {
   const auto start = std::chrono::steady_clock::now();
   const int64_t ranks = job_.degrees.ranks();
-  const int64_t threads =
-      job_.threads > 0 ? job_.threads : std::max<int64_t>(1, at::get_num_threads() / ranks);
-  at::set_num_threads(static_cast<int>(threads));
+  const auto asked = static_cast<int>(job_.threads);
+  const int solo_threads = asked > 0 ? asked : at::get_num_threads();
+  const int threads = asked > 0 ? asked : std::max(1, solo_threads / static_cast<int>(ranks));
 
   Device& device = *chosen_.device;
   const at::Device processor = device.open(rendezvous_ ? rendezvous_->rank : 0);
   const Transport transport{processor,
                             device.supports_nccl(ranks) ? library_folder() / "nccl.so" : ""};
   Mesh mesh = rendezvous_ ? Mesh::join(job_.degrees, *rendezvous_, transport) : Mesh();
-  Engine engine(blueprint_, {&device, chosen_.ops.get(), processor, std::move(mesh)}, progress_);
+  Engine engine(blueprint_,
+                {&device, chosen_.ops.get(), processor, std::move(mesh), threads, solo_threads},
+                progress_);
 
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

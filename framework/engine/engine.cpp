@@ -1,5 +1,6 @@
 #include "framework/engine/engine.h"
 
+#include <ATen/Parallel.h>
 #include <ATen/ops/tensor.h>
 #include <c10/core/InferenceMode.h>
 
@@ -24,6 +25,7 @@ Engine::Engine(const Blueprint& blueprint, Hardware hardware, Observer& observer
     : blueprint_(&blueprint), hardware_(std::move(hardware)) {
   const c10::InferenceMode inference;
   const Mesh& mesh = hardware_.mesh;
+  at::set_num_threads(hardware_.threads);
   for (const PlannedComponent& planned : blueprint.components()) {
     if (planned.role != Role::transformer && !mesh.leads()) {
       continue;
@@ -58,7 +60,10 @@ Tensor Engine::decode(const std::string& autoencoder, const Tensor& latents) con
   return decoded;
 }
 
-double Engine::timed(const std::function<void()>& phase) const {
+double Engine::timed(int threads, const std::function<void()>& phase) const {
+  if (threads != at::get_num_threads()) {
+    at::set_num_threads(threads);
+  }
   const auto start = std::chrono::steady_clock::now();
   phase();
   hardware_.device->synchronize();
@@ -73,13 +78,13 @@ Result Engine::generate(const Order& order, Observer& observer) const {
 
   observer.begin("encoding");
   std::vector<NamedTensors> branches;
-  result.seconds.encode = timed([&] {
+  result.seconds.encode = timed(mesh.leads() ? hardware_.solo_threads : hardware_.threads, [&] {
     branches =
         mesh.world.broadcast(mesh.leads() ? task.encode(*this) : branches, hardware_.processor);
   });
 
   Tensor latents;
-  result.seconds.denoise = timed([&] {
+  result.seconds.denoise = timed(hardware_.threads, [&] {
     Warnings already_given;
     const auto scheduler =
         blueprint_->make_scheduler()(order.scheduler, task.schedule(), already_given);
@@ -89,7 +94,7 @@ Result Engine::generate(const Order& order, Observer& observer) const {
 
   if (mesh.leads()) {
     observer.begin("decoding");
-    result.seconds.decode = timed([&] {
+    result.seconds.decode = timed(hardware_.solo_threads, [&] {
       const Tensor frames = task.decode(*this, latents).to(at::kFloat).permute({0, 2, 3, 1});
       result.media = {.latents = latents.unsqueeze(0).cpu(),
                       .pixels = frames.mul(0.5).add_(0.5).clamp_(0, 1).contiguous().cpu()};

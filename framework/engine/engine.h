@@ -32,6 +32,8 @@ class Engine : private Components {
     const Ops* ops;
     at::Device processor;
     Mesh mesh;
+    int threads;       // while all ranks work
+    int solo_threads;  // while the leading rank encodes or decodes, and the others wait
   };
 
   /// Reads the weights. The blueprint, the device and the ops outlive the engine.
@@ -53,7 +55,7 @@ class Engine : private Components {
   template <class Kind>
   const Kind& component(const std::string& name) const;
   /// Runs one phase to its end, and returns the seconds that it took.
-  double timed(const std::function<void()>& phase) const;
+  double timed(int threads, const std::function<void()>& phase) const;
 
   const Blueprint* blueprint_;
   Hardware hardware_;

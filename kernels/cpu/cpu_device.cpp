@@ -14,7 +14,8 @@ at::Device CpuDevice::open(int64_t /*rank*/) {
 }
 
 std::string CpuDevice::description() const {
-  return concat("cpu (", at::get_num_threads(), " threads)");
+  return concat("cpu (", at::get_num_threads(),
+                at::get_num_threads() == 1 ? " thread)" : " threads)");
 }
 
 at::ScalarType CpuDevice::preferred_dtype(Role role) const {
