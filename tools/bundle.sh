@@ -14,12 +14,14 @@ cp -r "$build"/lib/{libweft_sdk.so,weft} "$bundle/lib"
 cp tools/*.py "$bundle/tools"
 cp -r tests/oracle "$bundle/tests"
 
-# The host brings LibTorch, CUDA and the C and C++ run times. The rest travels.
+# The host brings LibTorch, CUDA and the C and C++ run times. The rest travels, compressed,
+# because ICU's data alone is 30 MiB.
 mapfile -t binaries < <(find "$bundle/bin" "$bundle/lib" -type f)
 for binary in "${binaries[@]}"; do ldd "$build/${binary#"$bundle"/}"; done |
   awk '$3 ~ /^\/(usr\/)?lib\// { print $3 }' | sort -u |
   grep -vE '/lib(c|m|dl|rt|util|pthread|gcc_s|stdc\+\+|gomp|cuda)\.so' |
-  xargs cp -L -t "$bundle/lib"
+  xargs tar --create --gzip --dereference --absolute-names --transform 's|.*/||' \
+    --file "$bundle/libraries.tar.gz"
 for binary in "${binaries[@]}"; do
   strip "$binary"
   patchelf --remove-rpath "$binary" # gpu_check.py says where the libraries are

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,8 @@ def environment(scratch: Path, device: str) -> dict[str, str]:
     for wheel in (BUNDLE / "wheels").glob("*.whl"):
         if any(tag in wheel.name for tag in usable):
             zipfile.ZipFile(wheel).extractall(scratch / "packages")
-    libraries = [BUNDLE / "lib", Path(torch.__file__).parent / "lib"]
+    shutil.unpack_archive(BUNDLE / "libraries.tar.gz", scratch / "lib", filter="data")
+    libraries = [BUNDLE / "lib", scratch / "lib", Path(torch.__file__).parent / "lib"]
     searched = [*map(str, libraries), os.environ.get("LD_LIBRARY_PATH", "")]
     return {
         **os.environ,
