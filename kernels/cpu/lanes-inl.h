@@ -6,8 +6,11 @@
 #define WEFT_LANES_INL_H
 #endif
 
+#include <c10/util/Half.h>
 #include <hwy/highway.h>
 
+#include <algorithm>
+#include <array>
 #include <numbers>
 
 #include "kernels/format.h"
@@ -77,11 +80,28 @@ HWY_INLINE void store(D d, hn::Vec<D> x, float* to) {
   hn::StoreU(x, d, to);
 }
 
+#if HWY_TARGET == HWY_SCALAR || HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SSSE3
+// Without an instruction for float16, Highway truncates, and loses NaN and infinity.
+template <class D>
+HWY_INLINE hn::Vec<D> load(D d, const hwy::float16_t* from) {
+  std::array<float, hn::MaxLanes(D())> lanes{};
+  std::copy_n(reinterpret_cast<const c10::Half*>(from), lanes.size(), lanes.begin());
+  return hn::LoadU(d, lanes.data());
+}
+
+template <class D>
+HWY_INLINE void store(D d, hn::Vec<D> x, hwy::float16_t* to) {
+  std::array<float, hn::MaxLanes(D())> lanes{};
+  hn::StoreU(x, d, lanes.data());
+  std::copy(lanes.begin(), lanes.end(), reinterpret_cast<c10::Half*>(to));
+}
+#else
 template <class D>
 HWY_INLINE void store(D /*d*/, hn::Vec<D> x, hwy::float16_t* to) {
   const hn::Rebind<hwy::float16_t, D> half;
   hn::StoreU(hn::DemoteTo(half, x), half, to);
 }
+#endif
 
 /// Rounds to the nearest even. Highway's own conversion truncates.
 template <class D>
