@@ -100,5 +100,7 @@ def write_real_encoders(folder):
             model.save_pretrained(folder / f"real-{name}")
         else:
             (folder / f"real-{name}/model.safetensors").symlink_to(Path(path) / "model.safetensors")
-        tensors = {"ids": torch.tensor(ids).float(), "tokens": model(torch.tensor([ids]))[0][0]}
+        # In float64, so that the reference's own rounding does not count as weft's error.
+        tokens = model.double()(torch.tensor([ids]))[0][0]
+        tensors = {"ids": torch.tensor(ids).float(), "tokens": tokens}
         save_file(tensors, folder / f"real-{name}.safetensors")
