@@ -1,9 +1,9 @@
 #include "framework/engine/attention_choice.h"
 
 namespace weft {
+namespace {
 
-AttentionChooser attention_chooser(const Settings& table, const Registry& registry,
-                                   Placement placement) {
+AttentionChooser chooser_for(const Settings& table, const Registry& registry, Placement placement) {
   std::vector<std::string> choices = registry.names<AttentionFactory>();
   choices.insert(choices.begin(), "auto");
   const std::string chosen = table.choice("backend", choices);
@@ -30,6 +30,16 @@ AttentionChooser attention_chooser(const Settings& table, const Registry& regist
       reason = *objection;
     }
     throw table.error("backend", concat(chosen, " does not fit: ", reason));
+  };
+}
+
+}  // namespace
+
+AttentionChooser attention_chooser(const Settings& table, const Registry& registry,
+                                   Placement placement) {
+  return [asked = chooser_for(table, registry, placement),
+          automatic = chooser_for(Settings(), registry, placement)](const AttentionKind& kind) {
+    return kind.cross ? automatic(kind) : asked(kind);
   };
 }
 

@@ -1,6 +1,7 @@
 #include "framework/engine/engine.h"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
 #include <c10/core/InferenceMode.h>
 
@@ -38,11 +39,13 @@ Engine::Engine(const Blueprint& blueprint, Hardware hardware, Observer& observer
     loaded_[planned.name] = {planned.make(planned.config, Weights(loader)), planned.dtype};
     weight_bytes_ += loader.loaded_bytes();
     if (planned.role == Role::transformer) {
-      denoiser_ = {&component<Transformer>(planned.name), placement, planned.cp_plan, mesh.ulysses};
+      denoiser_.experts.push_back(
+          {planned.name, &component<Transformer>(planned.name), planned.cp_plan});
+      denoiser_.placement = placement;
+      denoiser_.group = mesh.ulysses;
     }
   }
-  TORCH_CHECK(denoiser_.transformer != nullptr, blueprint.pipeline_class(),
-              " names no transformer");
+  TORCH_CHECK(!denoiser_.experts.empty(), blueprint.pipeline_class(), " names no transformer");
   hardware_.device->release_buffers();
 }
 
@@ -58,6 +61,15 @@ Tensor Engine::decode(const std::string& autoencoder, const Tensor& latents) con
   require_finite(all_finite(decoded), autoencoder + ", while decoding",
                  loaded_.at(autoencoder).dtype);
   return decoded;
+}
+
+void Engine::decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
+                         const FrameSink& sink) const {
+  component<VideoAutoencoder>(autoencoder).decode(clip, noise, [&](const Tensor& frames) {
+    require_finite(all_finite(frames), autoencoder + ", while decoding",
+                   loaded_.at(autoencoder).dtype);
+    sink(frames);
+  });
 }
 
 double Engine::timed(int threads, const std::function<void()>& phase) const {
@@ -84,18 +96,20 @@ Result Engine::generate(const Order& order, Observer& observer) const {
   });
 
   Tensor latents;
+  SeededNoise noise(order.draw, denoiser_.placement);
   result.seconds.denoise = timed(hardware_.threads, [&] {
     Warnings already_given;
     const auto scheduler =
         blueprint_->make_scheduler()(order.scheduler, task.schedule(), already_given);
-    SeededNoise noise(order.draw, denoiser_.placement);
     latents = denoiser_.run(task, branches, *scheduler, noise, observer);
   });
 
   if (mesh.leads()) {
     observer.begin("decoding");
     result.seconds.decode = timed(hardware_.solo_threads, [&] {
-      const Tensor frames = task.decode(*this, latents).to(at::kFloat).permute({0, 2, 3, 1});
+      std::vector<Tensor> parts;
+      task.stream(*this, latents, noise, [&](const Tensor& part) { parts.push_back(part); });
+      const Tensor frames = at::cat(parts).to(at::kFloat).permute({0, 2, 3, 1});
       result.media = {.latents = latents.unsqueeze(0).cpu(),
                       .pixels = frames.mul(0.5).add_(0.5).clamp_(0, 1).contiguous().cpu()};
     });

@@ -51,6 +51,8 @@ class Engine : private Components {
 
   EncodedText encode_text(const std::string& encoder, std::span<const int64_t> ids) const override;
   Tensor decode(const std::string& autoencoder, const Tensor& latents) const override;
+  void decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
+                   const FrameSink& sink) const override;
 
   template <class Kind>
   const Kind& component(const std::string& name) const;

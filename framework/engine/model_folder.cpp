@@ -20,7 +20,7 @@ ModelFolder::ModelFolder(fs::path path, const Registry& registry)
 std::string ModelFolder::name() const { return fs::canonical(path_).filename(); }
 
 std::string ModelFolder::pipeline_class() const {
-  return Settings(index_, index_file() + ": ").require<std::string>("_class_name");
+  return index().require<std::string>("_class_name");
 }
 
 std::string ModelFolder::class_of(const std::string& part) const {
@@ -29,6 +29,13 @@ std::string ModelFolder::class_of(const std::string& part) const {
     throw InputError(index_file(), ": ", part, ": expected [library, class], found ", entry.dump());
   }
   return entry[1];
+}
+
+Settings ModelFolder::index() const { return {index_, index_file() + ": "}; }
+
+bool ModelFolder::has(const std::string& component) const {
+  const nlohmann::json entry = index_.value(component, nlohmann::json());
+  return entry.is_array() && !entry.empty() && !entry.back().is_null();
 }
 
 Settings ModelFolder::config(const std::string& component) const {

@@ -19,6 +19,8 @@ class ModelFolder : public ModelInfo {
   std::string pipeline_class() const;
   std::string class_of(const std::string& part) const;
 
+  Settings index() const override;
+  bool has(const std::string& component) const override;
   Settings config(const std::string& component) const override;
   std::shared_ptr<const Tokenizer> tokenizer(const std::string& name) const override;
 

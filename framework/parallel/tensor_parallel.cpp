@@ -4,6 +4,8 @@
 #include <ATen/ops/zeros_like.h>
 #include <fnmatch.h>
 
+#include <numeric>
+
 #include "framework/parallel/shares.h"
 #include "weft/error.h"
 
@@ -64,6 +66,15 @@ Tensor MatrixShard::bias(const Tensor& whole) const {
   return rule_ ? own_part(whole, 0) : whole;
 }
 
+ChannelShare MatrixShard::channels() const {
+  if (!splits(Split::column)) {
+    return {0, spec_.output_width, [](const Tensor& whole) { return whole; }};
+  }
+  const std::vector<int64_t> counts = shares(spec_.output_width);
+  return {std::reduce(counts.begin(), counts.begin() + group_.rank()), counts[group_.rank()],
+          [group = group_](const Tensor& partial) { return group.sum(partial); }};
+}
+
 std::shared_ptr<const Matrix> MatrixShard::connect(std::unique_ptr<Matrix> local,
                                                    const Ops& ops) const {
   if (splits(Split::row)) {
@@ -108,7 +119,7 @@ MatrixShard TensorParallel::shard(const MatrixSpec& spec) {
 void TensorParallel::refuse_unmatched_rules() const {
   for (const TpRule& rule : plan_) {
     if (!matched_.contains(rule.pattern)) {
-      throw InputError("the TP plan's pattern ", rule.pattern, " matches no linear layer");
+      throw InputError("the TP plan's pattern ", rule.pattern, " matches no linear layer or norm");
     }
   }
 }

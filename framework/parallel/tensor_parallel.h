@@ -18,6 +18,8 @@ class MatrixShard {
   /// This rank's part of one output segment's weight, and of its bias.
   Tensor weight(const Tensor& whole) const;
   Tensor bias(const Tensor& whole) const;
+  /// The outputs that stay on this rank.
+  ChannelShare channels() const;
   /// Adds the collective that the rule calls for.
   std::shared_ptr<const Matrix> connect(std::unique_ptr<Matrix> local, const Ops& ops) const;
 

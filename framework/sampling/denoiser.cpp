@@ -21,15 +21,15 @@ void clip_if_half(const Tensor& stream) {
 /// The transformer under one conditioning, on this rank's tokens.
 class Branch {
  public:
-  Branch(const Denoiser& denoiser, NamedTensors inputs, const Tensor& latents,
+  Branch(const Expert& expert, const Group& group, NamedTensors inputs, const Tensor& latents,
          const Tensor& timesteps)
-      : blocks_(denoiser.transformer->block_count()) {
+      : blocks_(expert.transformer->block_count()) {
     inputs[Transformer::kLatents] = latents;
-    sequence_ = std::make_unique<ShardedSequence>(denoiser.plan, denoiser.group, inputs);
+    sequence_ = std::make_unique<ShardedSequence>(expert.plan, group, inputs);
     for (auto& [name, input] : inputs) {
       input = sequence_->own_part(name, input);
     }
-    pass_ = denoiser.transformer->prepare(inputs, timesteps, *sequence_);
+    pass_ = expert.transformer->prepare(inputs, timesteps, *sequence_);
   }
 
   Tensor predict(const Tensor& latents, int64_t step, Observer& observer) const {
@@ -54,28 +54,40 @@ class Branch {
 Tensor Denoiser::run(const Task& task, const std::vector<NamedTensors>& branches,
                      Scheduler& scheduler, Noise& noise, Observer& observer) const {
   const Tensor timesteps = at::tensor(scheduler.timesteps()).to(placement.device);
+  std::vector<size_t> expert_at;  // by step
+  for (const double timestep : scheduler.timesteps()) {
+    expert_at.push_back(task.expert(timestep / scheduler.training_steps()));
+  }
   const int64_t steps = timesteps.size(0);
   Tensor latents = task.initial_latents(noise);
   std::vector<Branch> prepared;
-  prepared.reserve(branches.size());
-  for (const NamedTensors& conditioning : branches) {
-    prepared.emplace_back(*this, conditioning, latents, timesteps);
-  }
+  const auto prepare = [&](const Expert& expert) {
+    prepared.clear();
+    for (const NamedTensors& conditioning : branches) {
+      prepared.emplace_back(expert, group, conditioning, latents, timesteps);
+    }
+  };
+  prepare(experts.at(expert_at.front()));
 
   std::vector<Tensor> finite;  // by step
   const auto check = [&](int64_t step) {
     require_finite(finite[step],
-                   concat("the transformer, at denoising step ", step + 1, " of ", steps),
+                   concat("the ", experts[expert_at[step]].name, ", at denoising step ", step + 1,
+                          " of ", steps),
                    placement.dtype);
   };
   observer.stepped(0, steps);
   for (int64_t step = 0; step < steps; ++step) {
+    const size_t expert = expert_at[step];
+    if (step > 0 && expert != expert_at[step - 1]) {
+      prepare(experts.at(expert));
+    }
     std::vector<Tensor> predictions;
     predictions.reserve(prepared.size());
     for (const Branch& branch : prepared) {
       predictions.push_back(branch.predict(latents, step, observer));
     }
-    latents = scheduler.step(step, task.guide(predictions), latents, noise);
+    latents = scheduler.step(step, task.guide_expert(expert, predictions), latents, noise);
     finite.push_back(all_finite(latents));
     if (placement.device.is_cpu()) {
       check(step);
@@ -88,7 +100,7 @@ Tensor Denoiser::run(const Task& task, const std::vector<NamedTensors>& branches
       check(step);
     }
   }
-  return latents;
+  return task.final_latents(latents);
 }
 
 }  // namespace weft

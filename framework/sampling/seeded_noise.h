@@ -3,7 +3,7 @@
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/ops/randn.h>
 
-#include "weft/scheduler.h"
+#include "weft/noise.h"
 
 namespace weft {
 
@@ -14,19 +14,22 @@ struct Draw {
   int64_t count = 1;
 };
 
-/// Draws on the host, and in the model's format as diffusers does, since that changes the values.
+/// Draws on the host, so that every device gets the same values.
 class SeededNoise : public Noise {
  public:
   SeededNoise(Draw draw, Placement model)
       : draw_(draw), model_(model), generator_(at::detail::createCPUGenerator(draw.seed)) {}
 
-  Tensor draw(at::IntArrayRef shape) override {
-    std::vector<int64_t> batch = shape.vec();
-    batch.insert(batch.begin(), draw_.count);
-    return at::randn(batch, generator_, model_.dtype)[draw_.index].to(at::kFloat).to(model_.device);
-  }
+  Tensor draw(at::IntArrayRef shape) override { return draw_in(model_.dtype, shape); }
+  Tensor draw_float32(at::IntArrayRef shape) override { return draw_in(at::kFloat, shape); }
 
  private:
+  Tensor draw_in(at::ScalarType dtype, at::IntArrayRef shape) {
+    std::vector<int64_t> batch = shape.vec();
+    batch.insert(batch.begin(), draw_.count);
+    return at::randn(batch, generator_, dtype)[draw_.index].to(at::kFloat).to(model_.device);
+  }
+
   Draw draw_;
   Placement model_;
   at::Generator generator_;

@@ -33,11 +33,15 @@ Tensor ShardLoader::parameter(const std::string& path, at::IntArrayRef shape) {
 
 std::shared_ptr<const Matrix> ShardLoader::matrix(const MatrixSpec& spec) {
   const MatrixShard shard = parallel_.shard(spec);
-  const int64_t inputs = std::reduce(spec.input_widths.begin(), spec.input_widths.end());
+  std::vector<int64_t> shape = spec.stored_inputs;
+  if (shape.empty()) {
+    shape = {std::reduce(spec.input_widths.begin(), spec.input_widths.end())};
+  }
+  shape.insert(shape.begin(), spec.output_width);
   MatrixValues values;
   std::vector<Tensor> biases;
   for (const std::string& path : spec.paths) {
-    values.row_blocks.push_back(shard.weight(read(path + ".weight", {spec.output_width, inputs})));
+    values.row_blocks.push_back(shard.weight(read(path + ".weight", shape).flatten(1)));
     count(values.row_blocks.back());
     if (spec.bias) {
       biases.push_back(shard.bias(read(path + ".bias", {spec.output_width})));

@@ -20,6 +20,9 @@ class ShardLoader : public WeightLoader {
 
   Tensor parameter(const std::string& path, at::IntArrayRef shape) override;
   std::shared_ptr<const Matrix> matrix(const MatrixSpec& spec) override;
+  ChannelShare channels(const std::string& path, int64_t width) override {
+    return parallel_.shard({{path}, {width}, width}).channels();
+  }
   std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) override {
     return choose_attention_(kind);
   }

@@ -21,10 +21,26 @@ Tensor unit_rms(const Tensor& x, double eps) {
   return values * (values.square().mean(-1, /*keepdim=*/true) + eps).rsqrt();
 }
 
+/// Turns the neighbouring pairs of x by a table that broadcasts to it.
+Tensor rotate(const Tensor& x, const Tensor& rotation) {
+  const auto halves = [](const Tensor& pairs) {
+    return pairs.unflatten(-1, {pairs.size(-1) / 2, 2}).unbind(-1);
+  };
+  const auto pair = halves(x);
+  const auto turn = halves(rotation);
+  return at::stack({pair[0] * turn[0] - pair[1] * turn[1], pair[0] * turn[1] + pair[1] * turn[0]},
+                   -1)
+      .flatten(-2);
+}
+
 }  // namespace
 
 std::unique_ptr<Matrix> Ops::matrix(const MatrixValues& values, Placement placement) const {
   return std::make_unique<PlainMatrix>(values, placement, *this);
+}
+
+std::unique_ptr<Convolution> Ops::convolution(const Tensor& weight, const Tensor& bias) const {
+  return std::make_unique<PlainConvolution>(weight, bias, *this);
 }
 
 Tensor Ops::layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias, double eps) const {
@@ -33,6 +49,12 @@ Tensor Ops::layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias, 
 
 Tensor Ops::rms_norm(const Tensor& x, const Tensor& gain, double eps) const {
   return (unit_rms(x, eps) * gain).type_as(x);
+}
+
+Tensor Ops::rms_affine(const Tensor& x, const Tensor& gain, const Tensor& shift, double eps,
+                       Activation activation) const {
+  const Tensor scaled = unit_rms(x, eps) * gain;
+  return activate(shift.defined() ? scaled + shift : scaled, activation).type_as(x);
 }
 
 Tensor Ops::norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
@@ -68,14 +90,22 @@ Tensor Ops::activate(const Tensor& x, Activation activation) const {
 
 void Ops::qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
                        double eps) const {
-  const auto pair_halves = [](const Tensor& x) {
-    return x.unflatten(-1, {x.size(-1) / 2, 2}).unbind(-1);
-  };
   const Tensor qk = qkv.narrow(1, 0, 2);
-  const auto x = pair_halves(unit_rms(qk, eps) * gains.unsqueeze(1));
-  const auto turn = pair_halves(rotation.unsqueeze(1).unsqueeze(1));
-  qk.copy_(at::stack({x[0] * turn[0] - x[1] * turn[1], x[0] * turn[1] + x[1] * turn[0]}, -1)
-               .flatten(-2));
+  qk.copy_(rotate(unit_rms(qk, eps) * gains.unsqueeze(1), rotation.unsqueeze(1).unsqueeze(1)));
+}
+
+Tensor Ops::sum_squares(const Tensor& x) const { return wide(x).square().sum(-1); }
+
+void Ops::scale_and_rotate(const Tensor& x, const Tensor& factors, const Tensor& gains,
+                           const Tensor& rotation) const {
+  Tensor scaled = x * factors.unsqueeze(2) * gains;
+  if (rotation.defined()) {
+    const int64_t period = rotation.size(1);
+    scaled = rotate(scaled.unflatten(2, {x.size(2) / period, period}),
+                    rotation.unsqueeze(1).unsqueeze(1))
+                 .flatten(2);
+  }
+  x.copy_(scaled);
 }
 
 Tensor Ops::channel_moments(const Tensor& x) const {

@@ -12,6 +12,8 @@ struct AttentionKind {
   int64_t head_size = 0;
   bool causal = false;
   bool biased = false;
+  bool cross = false;   // the keys are not the queries' own tokens
+  bool padded = false;  // the keys may end in copies of one key
 };
 
 struct AttentionInputs {
@@ -20,7 +22,8 @@ struct AttentionInputs {
   Tensor value;  // [keys, heads, head size]
   double scale = 1;
   bool causal = false;
-  Tensor bias = {};  // [heads, queries, keys], added to the scaled scores
+  Tensor bias = {};     // [heads, queries, keys], added to the scaled scores
+  int64_t padding = 0;  // a hint: this many of the last keys are alike, and so are their values
 };
 
 class AttentionBackend {

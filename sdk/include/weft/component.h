@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "weft/attention_backend.h"
+#include "weft/noise.h"
 #include "weft/tensor.h"
 
 namespace weft {
@@ -20,6 +23,7 @@ class Component {
 struct TokenIds {
   std::vector<int64_t> ids;  // with the start, end and padding tokens
   int64_t dropped = 0;       // how many of the text's tokens did not fit
+  int64_t padding = 0;       // how many of the last ids are padding
 };
 
 class Tokenizer {
@@ -39,10 +43,42 @@ class TextEncoder : public Component {
   virtual EncodedText encode(std::span<const int64_t> ids) const = 0;
 };
 
-class Autoencoder : public Component {
+/// The tiles that diffusers decodes with an autoencoder, unless told otherwise. All are in pixels.
+struct Tiling {
+  int64_t latent = 0;  // the side that one latent covers
+  int64_t size = 0;
+  int64_t stride = 0;
+  int64_t blend_step = 1;  // how many neighbours share one weight of the blend
+};
+
+/// A component that makes pixels from latents.
+class Decoder : public Component {
+ public:
+  /// Nothing if the host must not cut its latents into tiles.
+  virtual std::optional<Tiling> tiling() const { return std::nullopt; }
+};
+
+class Autoencoder : public Decoder {
  public:
   /// Latents as the transformer knows them, to a picture in -1..1.
   virtual Tensor decode(const Tensor& latents) const = 0;
+};
+
+/// Takes a clip's next frames: [frames, 3, height, width], in -1..1 but not clamped to it.
+using FrameSink = std::function<void(const Tensor& frames)>;
+
+struct LatentClip {
+  Tensor latents;  // [frames, channels, height, width], as the transformer knows them
+  // For a decoder that takes the last denoising step itself:
+  double timestep = 0;
+  Tensor noise = {};  // shaped like the latents, or undefined
+  double noise_share = 0;
+};
+
+class VideoAutoencoder : public Decoder {
+ public:
+  /// Gives each frame to `sink` once it is whole, so that memory does not grow with the clip.
+  virtual void decode(const LatentClip& clip, Noise& noise, const FrameSink& sink) const = 0;
 };
 
 /// What flows from block to block. A block may change the tensors in place.

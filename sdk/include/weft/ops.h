@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "weft/activation.h"
+#include "weft/convolution.h"
 #include "weft/matrix.h"
 #include "weft/tensor.h"
 
@@ -16,11 +17,16 @@ class Ops {
   virtual ~Ops() = default;
 
   virtual std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const;
+  /// weight: [outputs, inputs, frames, side, side], on its device and in its format.
+  virtual std::unique_ptr<Convolution> convolution(const Tensor& weight, const Tensor& bias) const;
 
   // x: [tokens, width]. The other tensors: [width].
   virtual Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
                             double eps) const;
   virtual Tensor rms_norm(const Tensor& x, const Tensor& gain, double eps) const;
+  /// activation(RMS norm * gain + shift). An undefined shift is zero.
+  virtual Tensor rms_affine(const Tensor& x, const Tensor& gain, const Tensor& shift, double eps,
+                            Activation activation) const;
   /// Layer norm, times (1 + scale), plus shift.
   virtual Tensor norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
                                double eps) const;
@@ -33,13 +39,21 @@ class Ops {
   virtual void qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
                             double eps) const;
 
+  // The two halves of an RMS norm whose rows may lie on several ranks. x: [tokens, parts, width].
+  /// Returns float32 [tokens, parts].
+  virtual Tensor sum_squares(const Tensor& x) const;
+  /// Multiplies x in place by float32 `factors` [tokens, parts] and by `gains` [parts, width], then
+  /// rotates its pairs. `rotation` may be undefined, and repeats if it is narrower than x.
+  virtual void scale_and_rotate(const Tensor& x, const Tensor& factors, const Tensor& gains,
+                                const Tensor& rotation) const;
+
   // x: a channels-last picture.
   /// Each channel's mean and variance: float32 [2, channels].
   virtual Tensor channel_moments(const Tensor& x) const;
   /// activation(x * scale + shift), with float32 [channels] scale and shift.
   virtual Tensor scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
                                 Activation activation) const;
-  /// A convolution that keeps the picture's size.
+  /// A convolution that pads each border with side / 2 zeros.
   virtual Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const;
 
   /// Applies an epilogue to a product that was computed without it.

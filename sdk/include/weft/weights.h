@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -15,6 +16,14 @@ struct MatrixSpec {
   std::vector<int64_t> input_widths;  // the input's segments
   int64_t output_width = 0;           // of each output segment
   bool bias = true;
+  std::vector<int64_t> stored_inputs = {};  // the input's shape, where a kernel is stored
+};
+
+/// The channels of a layer that are this rank's.
+struct ChannelShare {
+  int64_t first = 0;
+  int64_t count = 0;
+  std::function<Tensor(const Tensor&)> sum;  // over the ranks that share the layer
 };
 
 /// The host's side of Weights. Behind it stand the file format, the shard and the device layout.
@@ -23,6 +32,7 @@ class WeightLoader {
   virtual ~WeightLoader() = default;
   virtual Tensor parameter(const std::string& path, at::IntArrayRef shape) = 0;
   virtual std::shared_ptr<const Matrix> matrix(const MatrixSpec& spec) = 0;
+  virtual ChannelShare channels(const std::string& path, int64_t width) = 0;
   virtual std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) = 0;
   virtual bool contains(const std::string& path) const = 0;
   virtual void leave_unused(const std::string& path) = 0;

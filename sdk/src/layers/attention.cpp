@@ -18,6 +18,21 @@ Tensor Attention::operator()(const Tensor& qkv, const Tensor& bias) const {
   return backend_->attend({parts[0], parts[1], parts[2], scale_, kind_.causal, bias}).flatten(1);
 }
 
+Tensor Attention::operator()(const Tensor& query, const Tensor& key, const Tensor& value,
+                             int64_t padding) const {
+  if (query.numel() == 0) {
+    return query;
+  }
+  const auto heads = [&](const Tensor& x) {
+    const int64_t group = query.size(1) / x.size(1);
+    const Tensor own = x.unflatten(1, {-1, 1, kind_.head_size});
+    return own.expand({-1, -1, group, -1}).flatten(1, 2);
+  };
+  return backend_
+      ->attend({heads(query), heads(key), heads(value), scale_, kind_.causal, {}, padding})
+      .flatten(1);
+}
+
 Tensor split_heads(const Tensor& qkv, int64_t head_size) {
   return qkv.view({qkv.size(0), 3, qkv.size(1) / (3 * head_size), head_size});
 }

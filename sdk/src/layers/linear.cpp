@@ -18,6 +18,12 @@ Linear Linear::segmented(const Weights& weights, std::vector<int64_t> inputs, in
   return Linear(weights.loader().matrix({{weights.path()}, std::move(inputs), outputs}));
 }
 
+Linear Linear::from_kernel(const Weights& weights, std::vector<int64_t> window, int64_t outputs) {
+  const int64_t inputs = c10::multiply_integers(window);
+  return Linear(weights.loader().matrix(
+      {{weights.path()}, {inputs}, outputs, /*bias=*/true, std::move(window)}));
+}
+
 Tensor Linear::operator()(const Tensor& x, Activation activation) const {
   return matrix_->multiply({&x, 1}, {.activation = activation});
 }

@@ -17,6 +17,10 @@ class Attention {
   Tensor operator()(const Tensor& qkv, const Sequence& sequence) const;
   /// Self-attention among just these tokens, as in an encoder. bias: [heads, tokens, tokens].
   Tensor operator()(const Tensor& qkv, const Tensor& bias = {}) const;
+  /// Attention to other keys and values, each [tokens, width]. They may have fewer heads, which
+  /// groups of queries share. padding: see AttentionInputs.
+  Tensor operator()(const Tensor& query, const Tensor& key, const Tensor& value,
+                    int64_t padding = 0) const;
 
  private:
   std::shared_ptr<const AttentionBackend> backend_;

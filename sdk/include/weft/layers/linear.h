@@ -21,6 +21,9 @@ class Linear {
                       int64_t outputs_each, Bias bias = Bias::yes);
   /// One stored layer whose input comes in segments, which need not be concatenated.
   static Linear segmented(const Weights& weights, std::vector<int64_t> inputs, int64_t outputs);
+  /// A convolution whose windows do not overlap. window: [channels, sides...], which is the order
+  /// of a token's values.
+  static Linear from_kernel(const Weights& weights, std::vector<int64_t> window, int64_t outputs);
 
   Tensor operator()(const Tensor& x, Activation activation = Activation::none) const;
   /// residual += gate * layer(inputs), in place. An undefined gate is one.
