@@ -17,9 +17,22 @@ class T5Encoder : public TextEncoder {
   T5Encoder(const Settings& config, const Weights& weights);
   EncodedText encode(std::span<const int64_t> ids) const override;
 
+ protected:
+  /// How a relative of T5 differs from it: in its position bias, and in its config's defaults.
+  struct Variant {
+    bool bias_in_every_block = false;  // otherwise all blocks use the first one's
+    int64_t vocabulary = 32128;
+    int64_t mlp_width = 2048;
+    int64_t heads = 8;
+    int64_t blocks = 6;
+    std::string mlp_kind = "relu";
+  };
+
+  T5Encoder(const Settings& config, const Weights& weights, const Variant& variant);
+
  private:
   struct Config {
-    explicit Config(const Settings& config);
+    Config(const Settings& config, const Variant& variant);
 
     int64_t vocabulary;
     int64_t width;
@@ -30,6 +43,7 @@ class T5Encoder : public TextEncoder {
     int64_t buckets;
     int64_t farthest;  // greater distances share the last bucket
     double eps;
+    std::string mlp_kind;
     bool gated;
     Activation activation;
   };
@@ -51,14 +65,20 @@ class T5Encoder : public TextEncoder {
     Linear mlp_out_;
   };
 
-  /// [heads, tokens, tokens]
-  Tensor position_bias(int64_t tokens) const;
+  /// The bucket of each offset from a query to a key, from 1 - tokens to tokens - 1.
+  Tensor offset_buckets(int64_t tokens) const;
 
   Config config_;
   Embedding tokens_;
-  Embedding distances_;
+  std::vector<Embedding> distances_;  // of the first block, or of each
   std::vector<Block> blocks_;
   RmsNorm final_norm_;
+};
+
+/// transformers' UMT5EncoderModel.
+class Umt5Encoder : public T5Encoder {
+ public:
+  Umt5Encoder(const Settings& config, const Weights& weights);
 };
 
 }  // namespace weft::text

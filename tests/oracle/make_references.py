@@ -8,6 +8,7 @@ import diffusers
 import torch
 import transformers
 
+import encoder_references
 import pipeline_references
 import text_references
 
@@ -29,7 +30,9 @@ def main():
         if not arguments.device_tests:
             pipeline_references.write_schedules(folder)
             text_references.write_token_ids(folder)
-            text_references.write_real_encoders(folder)
+            encoder_references.write_twins(folder)
+            encoder_references.write_real_sizes(folder)
+            encoder_references.write_real_encoders(folder)
 
 
 if __name__ == "__main__":

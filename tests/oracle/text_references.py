@@ -1,4 +1,4 @@
-"""transformers' token ids, and its encoders' results on real weights."""
+"""transformers' token ids."""
 
 import json
 import os
@@ -6,12 +6,13 @@ import random
 import shutil
 from pathlib import Path
 
-import torch
-from huggingface_hub import snapshot_download
-from safetensors.torch import save_file
-from transformers import CLIPTextModel, CLIPTokenizer, T5EncoderModel, T5Tokenizer
+from tokenizers import Tokenizer
+from transformers import CLIPTokenizer, Qwen2Tokenizer, T5Tokenizer
 
-AWKWARD = [
+import shapes
+from small_tokenizers import train_qwen_tokenizer, train_umt5_tokenizer
+
+SHORT = [
     "",
     " ",
     "a red circle above a blue square",
@@ -30,14 +31,15 @@ AWKWARD = [
     "▁ ▁▁x a▁b \x00\x01\x7f",
     "1234567890 3.14 ٣٤ 1st",
     "한국어 \u1112\u1161\u11ab العربية हिन्दी ไทย",
+    "<|im_start|>user\nx<|im_end|>\n<|im_start <tool_call> <s> <extra_id_299>",
+    "a \n\n  b\r\n\r\n c!\n\n\t\x1c 'S'ſ'Re \U000f0000\U000f0001 <0x41>",
+]
+AWKWARD = [
+    *SHORT,
     "x" * 3000,
     *("a " * count for count in (74, 75, 76, 10_000)),
-    *("the " * count for count in (510, 511, 512)),
+    *("the " * count for count in (127, 128, 129, 510, 511, 512, 513)),
 ]
-REAL_ENCODERS = {
-    "t5": ("google/flan-t5-small", T5Tokenizer, T5EncoderModel, 200),
-    "clip": ("openai/clip-vit-base-patch32", CLIPTokenizer, CLIPTextModel, 77),
-}
 
 
 def texts():
@@ -45,62 +47,79 @@ def texts():
     rng = random.Random(0)
 
     def fragment():
-        text = rng.choice(AWKWARD[1:18])
+        text = rng.choice(SHORT[1:])
         start = rng.randrange(len(text))
         return text[start : start + rng.randint(1, 14)]
 
     return AWKWARD + ["".join(fragment() for _ in range(rng.randint(1, 6))) for _ in range(1500)]
 
 
-def tokenizer_folders(folder):
+def load(kind, path):
+    tokenizer = kind.from_pretrained(path)
+    if kind is T5Tokenizer and (path / "tokenizer.json").exists():
+        # transformers takes 2 for the unknown id whatever the file says, and in UMT5 that is <s>.
+        tokenizer.backend_tokenizer.model = Tokenizer.from_file(str(path / "tokenizer.json")).model
+    return tokenizer
+
+
+def saved_again(kind, path, target):
+    """transformers 5 writes tokenizer.json in place of the published files."""
+    kind.from_pretrained(path).save_pretrained(target)
+    return target
+
+
+def gathered(files, target):
+    target.mkdir()
+    for file in files:
+        shutil.copyfile(file, target / file.name)
+    return target
+
+
+def small_tokenizers(folder):
     for model in ("dev", "schnell"):
-        yield "small", CLIPTokenizer, folder / model / "tokenizer"
-        yield "small", T5Tokenizer, folder / model / "tokenizer_2"
-    if data := os.environ.get("WEFT_MODEL_DATA"):
-        real = Path(data).resolve() / "tokenizers"
-        yield "real", CLIPTokenizer, real / "clip"
-        yield "real", T5Tokenizer, real / "t5"
-        CLIPTokenizer.from_pretrained(real / "clip").save_pretrained(folder / "clip-saved-again")
-        yield "real", CLIPTokenizer, folder / "clip-saved-again"
-        (folder / "t5-spiece").mkdir()
-        for file in (real / "t5").iterdir():
-            if file.name != "tokenizer.json":
-                shutil.copyfile(file, folder / "t5-spiece" / file.name)
-        yield "real", T5Tokenizer, folder / "t5-spiece"
+        yield CLIPTokenizer, folder / model / "tokenizer"
+        yield T5Tokenizer, folder / model / "tokenizer_2"
+    corpus = [*shapes.all_captions(), *SHORT[:9]]
+    train_qwen_tokenizer(corpus, folder / "small-qwen2")
+    yield Qwen2Tokenizer, folder / "small-qwen2"
+    yield Qwen2Tokenizer, saved_again(Qwen2Tokenizer, folder / "small-qwen2", folder / "qwen2-json")
+    train_umt5_tokenizer(corpus, folder / "small-umt5")
+    yield T5Tokenizer, folder / "small-umt5"
+
+
+def real_tokenizers(folder):
+    if not os.environ.get("WEFT_MODEL_DATA"):
+        return
+    data = Path(os.environ["WEFT_MODEL_DATA"]).resolve()
+    real = data / "tokenizers"
+    for kind, name in ((CLIPTokenizer, "clip"), (Qwen2Tokenizer, "qwen2")):
+        yield kind, real / name
+        yield kind, saved_again(kind, real / name, folder / f"{name}-saved-again")
+    yield T5Tokenizer, real / "t5"
+    yield T5Tokenizer, real / "umt5"
+    files = [*(data / "Lightricks--LTX-Video/tokenizer").iterdir(), real / "t5/spiece.model"]
+    yield T5Tokenizer, gathered(files, folder / "ltx-tokenizer")
+
+
+def token_ids(kind, path, samples):
+    tokenizer = load(kind, path)
+    length = min(tokenizer.model_max_length, 512)
+    padded = tokenizer(samples, padding="max_length", truncation=True, max_length=length)
+    return {
+        "class": kind.__name__,
+        "folder": str(path.resolve()),
+        "length": length,
+        "ids": padded.input_ids,
+        "padding": [mask.count(0) for mask in padded.attention_mask],
+        "dropped": [max(0, len(ids) - length) for ids in tokenizer(samples).input_ids],
+    }
 
 
 def write_token_ids(folder):
     samples = texts()
-    document = {"texts": samples, "small": [], "real": []}
-    for group, kind, path in tokenizer_folders(folder):
-        tokenizer = kind.from_pretrained(path)
-        length = tokenizer.model_max_length
-        entry = {"class": kind.__name__, "folder": str(path.resolve()), "length": length}
-        entry["ids"] = tokenizer(samples, padding="max_length", truncation=True).input_ids
-        entry["dropped"] = [max(0, len(ids) - length) for ids in tokenizer(samples).input_ids]
-        document[group].append(entry)
+    document = {
+        "texts": samples,
+        "small": [token_ids(kind, path, samples) for kind, path in small_tokenizers(folder)],
+        "real": [token_ids(kind, path, samples) for kind, path in real_tokenizers(folder)],
+    }
     (folder / "tokens.json").write_text(json.dumps(document))
-
-
-def write_real_encoders(folder):
-    for name, (repository, tokenizer, encoder, length) in REAL_ENCODERS.items():
-        try:
-            patterns = ["*.json", "*.txt", "*.model", "model.safetensors"]
-            path = snapshot_download(repository, allow_patterns=patterns)
-        except OSError:
-            print(f"{repository} cannot be downloaded, so its test will be skipped")
-            continue
-        prompt = "A red fox in the snow, at dawn; 35 mm film."
-        ids = tokenizer.from_pretrained(path)(
-            prompt, padding="max_length", max_length=length
-        ).input_ids
-        model = encoder.from_pretrained(path, dtype=torch.float32)
-        model.config.save_pretrained(folder / f"real-{name}")
-        if name == "clip":  # the file holds the vision tower too
-            model.save_pretrained(folder / f"real-{name}")
-        else:
-            (folder / f"real-{name}/model.safetensors").symlink_to(Path(path) / "model.safetensors")
-        # In float64, so that the reference's own rounding does not count as weft's error.
-        tokens = model.double()(torch.tensor([ids]))[0][0]
-        tensors = {"ids": torch.tensor(ids).float(), "tokens": tokens}
-        save_file(tensors, folder / f"real-{name}.safetensors")

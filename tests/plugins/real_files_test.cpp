@@ -3,38 +3,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "framework/weights/checkpoint.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 #include "weft/files.h"
 
 namespace weft::test {
 namespace {
-
-void expect_reference_encoding(const std::string& name, const std::string& class_name) {
-  const fs::path folder = references() / name;
-  if (!fs::exists(folder)) {
-    GTEST_SKIP() << "the weights could not be downloaded";
-  }
-  const fs::path expected = references() / (name + ".safetensors");
-  const Tensor ids = read_tensor(expected, "ids").to(at::kLong);
-  Checkpoint checkpoint(folder);
-  const auto encoder =
-      Host::instance().load(class_name, folder, checkpoint, {Host::instance().device});
-  const Tensor tokens =
-      dynamic_cast<const TextEncoder&>(*encoder)
-          .encode({ids.const_data_ptr<int64_t>(), static_cast<size_t>(ids.numel())})
-          .tokens;
-  const double error = relative_error(tokens, read_tensor(expected, "tokens"));
-  std::cout << "relative error: " << error << "\n";
-  EXPECT_LT(error, 1e-5);
-}
-
-TEST(RealWeights, T5MatchesTransformers) { expect_reference_encoding("real-t5", "T5EncoderModel"); }
-
-TEST(RealWeights, ClipMatchesTransformers) {
-  expect_reference_encoding("real-clip", "CLIPTextModel");
-}
 
 /// Notes what a component asks for.
 struct Inventory : TensorSource {
@@ -73,6 +47,22 @@ TEST(RealConfigs, AskForExactlyThePublishedTensors) {
     expect_reads_index(model / "transformer/diffusion_pytorch_model.safetensors.index.json",
                        "FluxTransformer2DModel");
     expect_reads_index(model / "text_encoder_2/model.safetensors.index.json", "T5EncoderModel");
+  }
+}
+
+TEST(RealConfigs, DescribeEncodersThatHaveTransformersTensors) {
+  const char* data = std::getenv("WEFT_MODEL_DATA");
+  if (data == nullptr) {
+    GTEST_SKIP() << "WEFT_MODEL_DATA is not set";
+  }
+  const nlohmann::json encoders = read_json(references() / "encoder-sizes.json");
+  ASSERT_FALSE(encoders.empty());
+  for (const auto& encoder : encoders.items()) {
+    Inventory inventory;
+    Host::instance().load(encoder.value()["class"], fs::path(data) / encoder.key(), inventory,
+                          {at::kMeta});
+    EXPECT_EQ(inventory.names.size(), encoder.value()["tensors"]) << encoder.key();
+    EXPECT_EQ(inventory.bytes / 2, encoder.value()["parameters"]) << encoder.key();
   }
 }
 

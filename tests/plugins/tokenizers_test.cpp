@@ -9,7 +9,7 @@ namespace {
 
 void expect_reference_ids(const std::string& group) {
   const nlohmann::json reference = read_json(references() / "tokens.json");
-  ASSERT_EQ(reference[group].size(), 4);
+  ASSERT_EQ(reference[group].size(), 7);
   for (const nlohmann::json& entry : reference[group]) {
     const auto make = Host::instance().registry.get<TokenizerFactory>(entry["class"], "test");
     const auto tokenizer = make(entry["folder"].get<std::string>());
@@ -19,6 +19,7 @@ void expect_reference_ids(const std::string& group) {
       ASSERT_EQ(tokens.ids, entry["ids"][i].get<std::vector<int64_t>>())
           << entry["folder"] << " " << text.dump(-1, ' ', true);
       ASSERT_EQ(tokens.dropped, entry["dropped"][i]) << entry["folder"] << " " << text;
+      ASSERT_EQ(tokens.padding, entry["padding"][i]) << entry["folder"] << " " << text;
     }
   }
 }

@@ -35,7 +35,8 @@ BytePairs::BytePairs(const TokenizerFiles& files, std::string word_end)
     }
     // Nothing else shows a cut file. All tokens but the bytes and a few markers come from a merge.
     constexpr size_t kMostMarkers = 8;
-    if (merges_.size() + 2 * byte_spellings_.size() + kMostMarkers < vocabulary_.size()) {
+    const size_t alphabets = word_end_.empty() ? 1 : 2;
+    if (merges_.size() + alphabets * byte_spellings_.size() + kMostMarkers < vocabulary_.size()) {
       throw InputError((files.folder / "merges.txt").string(), ": truncated: ", merges_.size(),
                        " merges cannot make the ", vocabulary_.size(), " tokens of vocab.json");
     }

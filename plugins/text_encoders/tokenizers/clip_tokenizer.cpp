@@ -13,14 +13,10 @@ ClipTokenizer::ClipTokenizer(const TokenizerFiles& files)
              R"([^\p{White_Space}\p{L}\p{N}]+)"),
       marker_parts_(R"(\p{L}+|\P{L}+)") {
   read_added_tokens(files);
-  const auto special = [&](const std::string& role, const std::string& fallback) {
-    const std::string token = files.special_token(role, fallback);
-    return add_token(token, pairs_.id_of(token));
-  };
-  unknown_ = special("unk_token", "<|endoftext|>");
-  set_frame({.start = special("bos_token", "<|startoftext|>"),
-             .end = special("eos_token", "<|endoftext|>"),
-             .padding = special("pad_token", "<|endoftext|>")});
+  unknown_ = add_special_token(files, "unk_token", "<|endoftext|>");
+  set_frame({.start = add_special_token(files, "bos_token", "<|startoftext|>"),
+             .end = add_special_token(files, "eos_token", "<|endoftext|>"),
+             .padding = add_special_token(files, "pad_token", "<|endoftext|>")});
 }
 
 std::string ClipTokenizer::normalize(std::string_view text) const {

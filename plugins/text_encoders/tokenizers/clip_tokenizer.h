@@ -15,6 +15,7 @@ class ClipTokenizer : public SubwordTokenizer {
  private:
   explicit ClipTokenizer(const TokenizerFiles& files);
 
+  int64_t id_of(const std::string& token) const override { return pairs_.id_of(token); }
   std::string normalize(std::string_view text) const override;
   void append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const override;
 

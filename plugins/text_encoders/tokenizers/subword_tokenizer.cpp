@@ -25,6 +25,12 @@ int64_t SubwordTokenizer::add_token(const std::string& text, int64_t id) {
   return added_.try_emplace(text, AddedToken{id, false}).first->second.id;
 }
 
+int64_t SubwordTokenizer::add_special_token(const TokenizerFiles& files, const std::string& role,
+                                            const std::string& fallback) {
+  const std::string token = files.special_token(role, fallback);
+  return added_.contains(token) ? added_.at(token).id : add_token(token, id_of(token));
+}
+
 template <class Plain>
 void SubwordTokenizer::split_at_added_tokens(std::string_view text, bool normalized,
                                              std::vector<int64_t>& ids,
@@ -61,11 +67,14 @@ TokenIds SubwordTokenizer::encode(std::string_view text, int64_t length) const {
                           [&](std::string_view plain) { append_subwords(plain, ids); });
   });
 
-  const int64_t dropped = std::max<int64_t>(0, std::ssize(ids) + 1 - length);
+  const int64_t dropped = std::max<int64_t>(0, std::ssize(ids) + (frame_.end ? 1 : 0) - length);
   ids.resize(ids.size() - dropped);
-  ids.push_back(frame_.end);
+  if (frame_.end) {
+    ids.push_back(*frame_.end);
+  }
+  const int64_t padding = length - std::ssize(ids);
   ids.resize(length, frame_.padding);
-  return {ids, dropped};
+  return {ids, dropped, padding};
 }
 
 }  // namespace weft::text

@@ -18,7 +18,7 @@ class SubwordTokenizer : public Tokenizer {
  protected:
   struct Frame {
     std::optional<int64_t> start;
-    int64_t end = 0;
+    std::optional<int64_t> end;
     int64_t padding = 0;
   };
 
@@ -26,8 +26,13 @@ class SubwordTokenizer : public Tokenizer {
   void read_added_tokens(const TokenizerFiles& files);
   /// Adds a token that is matched in the raw text, unless it is there already. Returns its id.
   int64_t add_token(const std::string& text, int64_t id);
+  /// The same for the token that plays a role such as "eos_token".
+  int64_t add_special_token(const TokenizerFiles& files, const std::string& role,
+                            const std::string& fallback);
   void set_frame(Frame frame) { frame_ = frame; }
 
+  /// Throws if the vocabulary lacks the token.
+  virtual int64_t id_of(const std::string& token) const = 0;
   virtual std::string normalize(std::string_view text) const = 0;
   virtual void append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const = 0;
 

@@ -23,6 +23,7 @@ T5Tokenizer::T5Tokenizer(const TokenizerFiles& files)
     }
   }
   read_added_tokens(files);
+  ids_.reserve(file_.pieces.size());
   for (int64_t id = 0; id < std::ssize(file_.pieces); ++id) {
     const UnigramFile::Piece& piece = file_.pieces[id];
     ids_[piece.text] = id;
@@ -33,17 +34,17 @@ T5Tokenizer::T5Tokenizer(const TokenizerFiles& files)
     }
   }
 
-  const auto special = [&](const std::string& role, const std::string& fallback) {
-    const std::string token = files.special_token(role, fallback);
-    if (!ids_.contains(token)) {
-      throw std::out_of_range("the vocabulary lacks the token " + token);
-    }
-    return add_token(token, ids_.at(token));
-  };
-  unknown_ = special("unk_token", "<unk>");
+  unknown_ = add_special_token(files, "unk_token", "<unk>");
   set_frame({.start = std::nullopt,
-             .end = special("eos_token", "</s>"),
-             .padding = special("pad_token", "<pad>")});
+             .end = add_special_token(files, "eos_token", "</s>"),
+             .padding = add_special_token(files, "pad_token", "<pad>")});
+}
+
+int64_t T5Tokenizer::id_of(const std::string& token) const {
+  if (!ids_.contains(token)) {
+    throw std::out_of_range("the vocabulary lacks the token " + token);
+  }
+  return ids_.at(token);
 }
 
 void T5Tokenizer::append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const {

@@ -19,6 +19,7 @@ class T5Tokenizer : public SubwordTokenizer {
  private:
   explicit T5Tokenizer(const TokenizerFiles& files);
 
+  int64_t id_of(const std::string& token) const override;
   std::string normalize(std::string_view text) const override { return map_.apply(text); }
   void append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const override;
   /// Appends the division of a word into pieces that has the highest score.
