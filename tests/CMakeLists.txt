@@ -8,6 +8,12 @@ set_source_files_properties(cli/demo_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
 add_custom_target(tests DEPENDS weft_tests)
 
+# A plugin exports only its entry point, so the tests compile Wan's prompt cleaning themselves.
+file(GLOB cleaning CONFIGURE_DEPENDS ../plugins/wan/prompt_cleaning.cpp ../plugins/wan/text/*.cpp)
+pkg_check_modules(cleaning_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gumbo)
+target_sources(weft_tests PRIVATE ${cleaning})
+target_link_libraries(weft_tests PRIVATE PkgConfig::cleaning_libraries)
+
 foreach(name IN ITEMS strict_device throwing wrong_abi)
   weft_add_plugin(${name} plugins/stand_in/${name}.cpp)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY

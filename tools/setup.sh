@@ -45,7 +45,7 @@ for purpose in "$@"; do
     build)
       debian g++ ninja-build ccache pkg-config libboost-dev libboost-program-options-dev \
         libtomlplusplus-dev nlohmann-json3-dev libhwy-dev libgloo-dev libicu-dev libprotozero-dev \
-        libpng-dev libturbojpeg0-dev libwebp-dev libgtest-dev libgmock-dev
+        libpng-dev libturbojpeg0-dev libwebp-dev libgumbo-dev libgtest-dev libgmock-dev
       command -v cmake >/dev/null || debian cmake
       [[ ${LIBTORCH:-} ]] || pypi "$(grep '^torch==' "$tools/requirements.txt")"
       ;;

@@ -10,6 +10,7 @@ import transformers
 
 import encoder_references
 import pipeline_references
+import prompt_references
 import text_references
 
 
@@ -30,6 +31,7 @@ def main():
         if not arguments.device_tests:
             pipeline_references.write_schedules(folder)
             text_references.write_token_ids(folder)
+            prompt_references.write_cleaned_prompts(folder)
             encoder_references.write_twins(folder)
             encoder_references.write_real_sizes(folder)
             encoder_references.write_real_encoders(folder)
