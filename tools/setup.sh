@@ -47,6 +47,7 @@ for purpose in "$@"; do
         libtomlplusplus-dev nlohmann-json3-dev libhwy-dev libgloo-dev libicu-dev libprotozero-dev \
         libpng-dev libturbojpeg0-dev libwebp-dev libgumbo-dev libgtest-dev libgmock-dev
       command -v cmake >/dev/null || debian cmake
+      command -v ffmpeg >/dev/null || debian ffmpeg
       [[ ${LIBTORCH:-} ]] || pypi "$(grep '^torch==' "$tools/requirements.txt")"
       ;;
     oracle)

@@ -13,11 +13,18 @@ double median(std::vector<Seconds> runs, double Seconds::*phase) {
   return (runs[runs.size() / 2].*phase + runs[(runs.size() - 1) / 2].*phase) / 2;
 }
 
+Seconds run_once(const Engine& engine, const Order& order, Progress& progress) {
+  Denoised denoised = engine.denoise(order, progress);
+  const auto discard = [](const Tensor& /*pixels*/) {};
+  engine.decode(order, denoised, discard, progress);
+  return denoised.seconds;
+}
+
 Report measure(const Engine& engine, const Order& order, int64_t repeat, Progress& progress) {
-  const Seconds first = engine.generate(order, progress).seconds;
+  const Seconds first = run_once(engine, order, progress);
   std::vector<Seconds> runs;
   for (int64_t run = 0; run < repeat; ++run) {
-    runs.push_back(engine.generate(order, progress).seconds);
+    runs.push_back(run_once(engine, order, progress));
   }
   const Seconds typical{median(runs, &Seconds::encode), median(runs, &Seconds::denoise),
                         median(runs, &Seconds::decode)};
@@ -35,13 +42,14 @@ void print_table(const Report& report, int64_t repeat) {
             << "\nload:    " << duration_text(report["load_seconds"]) << "\nseconds, as medians of "
             << repeat << " runs:\n";
   const std::vector<std::string> phases = {"encode", "denoise", "step", "decode", "first_run"};
-  std::cout << std::setw(12) << "size" << std::setw(7) << "steps";
+  std::cout << std::setw(12) << "size" << std::setw(8) << "frames" << std::setw(7) << "steps";
   for (const std::string& phase : phases) {
     std::cout << std::setw(11) << phase;
   }
   for (const Report& entry : report["requests"]) {
     std::cout << "\n"
-              << std::setw(12) << concat(entry["width"], "x", entry["height"]) << std::setw(7)
+              << std::setw(12) << concat(entry["width"], "x", entry["height"]) << std::setw(8)
+              << entry["num_frames"].get<int64_t>() << std::setw(7)
               << entry["steps"].get<int64_t>();
     for (const std::string& phase : phases) {
       std::cout << std::fixed << std::setprecision(4) << std::setw(11)

@@ -6,6 +6,7 @@
 namespace weft {
 
 Outcome run_command(const Options& options);
+Outcome decode_command(const Options& options);
 Outcome bench_command(const Options& options);
 Outcome plugins_command(const Options& options);
 

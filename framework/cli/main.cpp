@@ -1,10 +1,9 @@
-#include <c10/util/Exception.h>
-
+#include <csignal>
 #include <iostream>
 
 #include "framework/cli/commands.h"
+#include "framework/cli/failure.h"
 #include "framework/cli/interrupt.h"
-#include "weft/error.h"
 
 namespace weft {
 namespace {
@@ -18,24 +17,18 @@ Outcome dispatch(const std::vector<std::string>& arguments) {
     return plugins_command(*options);
   }
   catch_interrupts();
+  std::signal(SIGXFSZ, SIG_IGN);  // a file above `ulimit -f` is an error like a full disk
+  if (options->command == Command::decode) {
+    return decode_command(*options);
+  }
   return options->command == Command::run ? run_command(*options) : bench_command(*options);
 }
 
 Outcome execute(const std::vector<std::string>& arguments) {
   try {
     return dispatch(arguments);
-  } catch (const InputError& error) {
-    return {Outcome::kBadInput, error.what()};
-  } catch (const Interrupted& error) {
-    return {Outcome::kInterrupted, error.what()};
-  } catch (const PeerLost& error) {
-    return {Outcome::kPeerLost, error.what()};
-  } catch (const c10::Error& error) {
-    return {Outcome::kFailed, error.what_without_backtrace()};
-  } catch (const std::bad_alloc&) {
-    return {Outcome::kFailed, "out of memory"};
-  } catch (const std::exception& error) {
-    return {Outcome::kFailed, error.what()};
+  } catch (const std::exception&) {
+    return current_failure();
   }
 }
 

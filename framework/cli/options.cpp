@@ -4,6 +4,7 @@
 #include <iostream>
 #include <map>
 
+#include "framework/media/file_format.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -13,8 +14,9 @@ namespace po = boost::program_options;
 
 constexpr const char* kUsage = R"(weft runs diffusion transformers.
 
-  weft run JOB.toml                           make the job's pictures
+  weft run JOB.toml                           make the job's pictures or videos
   weft run --model DIR --prompt TEXT -o FILE  the same, with the publisher's settings
+  weft decode JOB.toml LATENTS -o FILE        decode saved latents
   weft bench JOB.toml                         time each phase
   weft plugins                                list the plugins and what they register
   weft COMMAND --help                         show a command's options
@@ -35,16 +37,23 @@ po::options_description describe(Options& options) {
     add("set", po::value(&options.assignments)->value_name("KEY=VALUE"),
         "override a key, such as request.seed=7");
     add("model", into(options.model, "DIR"), "a model folder in diffusers' layout");
-    add("prompt", into(options.prompt, "TEXT"), "the prompt of every request");
-    add("ranks", into(options.ranks, "N"), "the number of processes");
     add("report", po::value(&options.report)->value_name("FILE"), "write a JSON report");
   }
-  if (options.command == Command::run) {
-    add("output,o", into(options.output, "FILE"), "a .png, .jpg, .webp or .safetensors file");
+  if (options.command == Command::decode) {
+    add("latents", po::value(&options.latents_file)->value_name("FILE"),
+        "a .safetensors file that weft wrote; --latents may be left out");
+  } else if (options.command != Command::plugins) {
+    add("prompt", into(options.prompt, "TEXT"), "the prompt of every request");
+    add("ranks", into(options.ranks, "N"), "the number of processes");
+  }
+  if (options.command == Command::run || options.command == Command::decode) {
+    add("output,o", into(options.output, "FILE"), concat("a ", kOutputExtensions, " file").c_str());
     add("overwrite", po::bool_switch(&options.overwrite), "replace outputs that exist");
-    add("resume", po::bool_switch(&options.resume), "skip requests whose output exists");
   } else {
     add("json", po::bool_switch(&options.json), "print JSON");
+  }
+  if (options.command == Command::run) {
+    add("resume", po::bool_switch(&options.resume), "skip requests whose output exists");
   }
   if (options.command == Command::bench) {
     add("repeat", po::value(&options.repeat)->value_name("N")->default_value(options.repeat),
@@ -57,6 +66,9 @@ po::options_description describe(Options& options) {
 }
 
 void check(const Options& options) {
+  if (options.command == Command::decode && options.latents_file.empty()) {
+    throw InputError("expected a job file or --model, and a file of latents; see weft --help");
+  }
   if (options.command != Command::plugins && options.job_file.empty() && !options.model) {
     throw InputError("expected a job file, or --model and --prompt; see weft --help");
   }
@@ -79,10 +91,12 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     std::cout << (word == "--version" ? "weft " WEFT_SDK_VERSION "\n" : kUsage);
     return std::nullopt;
   }
-  const std::map<std::string, Command> commands = {
-      {"run", Command::run}, {"bench", Command::bench}, {"plugins", Command::plugins}};
+  const std::map<std::string, Command> commands = {{"run", Command::run},
+                                                   {"decode", Command::decode},
+                                                   {"bench", Command::bench},
+                                                   {"plugins", Command::plugins}};
   if (!commands.contains(word)) {
-    throw InputError("unknown command ", word, "; expected run, bench or plugins");
+    throw InputError("unknown command ", word, "; expected run, decode, bench or plugins");
   }
 
   Options options;
@@ -92,6 +106,9 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   po::positional_options_description positional;
   if (options.command != Command::plugins) {
     positional.add("job", 1);
+  }
+  if (options.command == Command::decode) {
+    positional.add("latents", 1);
   }
   try {
     po::variables_map given;
@@ -109,6 +126,9 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     po::notify(given);
   } catch (const po::error& error) {
     throw InputError(error.what(), "; see weft ", word, " --help");
+  }
+  if (options.command == Command::decode && options.model && options.latents_file.empty()) {
+    std::swap(options.job_file, options.latents_file);  // --model stands for the job file
   }
   check(options);
   return options;

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-enum class Command : std::uint8_t { run, bench, plugins };
+enum class Command : std::uint8_t { run, decode, bench, plugins };
 
 struct Options {
   std::vector<std::string> arguments;  // as given, with the program's name
@@ -16,6 +16,7 @@ struct Options {
   bool json = false;
 
   std::string job_file;
+  std::string latents_file;
   std::vector<std::string> assignments;
   std::optional<std::string> model;
   std::optional<std::string> prompt;

@@ -46,19 +46,27 @@ void Progress::begin(const std::string& stage) {
   }
 }
 
-void Progress::stepped(int64_t done, int64_t total) {
+void Progress::stepped(int64_t done, int64_t total) { show_bar("step", done, total); }
+
+void Progress::decoded(const std::string& unit, int64_t done, int64_t total) {
+  if (total > 1) {
+    show_bar(unit, done, total);
+  }
+}
+
+void Progress::show_bar(const std::string& unit, int64_t done, int64_t total) {
   constexpr int64_t kBarLength = 30;
   constexpr std::chrono::seconds kLogInterval{5};
   const Clock::time_point now = Clock::now();
   if (done == 0) {
-    first_step_ = now;
+    bar_start_ = now;
   }
   const int64_t filled = kBarLength * done / total;
   std::string line = concat("[", std::string(filled, '#'), std::string(kBarLength - filled, '.'),
-                            "] step ", done, "/", total);
+                            "] ", unit, " ", done, "/", total);
   if (done > 0) {
     const double each =
-        std::chrono::duration<double>(now - first_step_).count() / static_cast<double>(done);
+        std::chrono::duration<double>(now - bar_start_).count() / static_cast<double>(done);
     line += concat(", ", duration_text(each), " each, ",
                    duration_text(each * static_cast<double>(total - done)), " left");
   }

@@ -18,6 +18,7 @@ class Progress : public Observer {
 
   void begin(const std::string& stage) override;
   void stepped(int64_t done, int64_t total) override;
+  void decoded(const std::string& unit, int64_t done, int64_t total) override;
   void poll() override;
 
   /// A line that stays.
@@ -28,9 +29,11 @@ class Progress : public Observer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void show_bar(const std::string& unit, int64_t done, int64_t total);
+
   bool speaks_;
   bool terminal_;
-  Clock::time_point first_step_;
+  Clock::time_point bar_start_;
   Clock::time_point last_line_;
 };
 

@@ -1,22 +1,13 @@
-#include <iostream>
-
 #include "framework/cli/commands.h"
+#include "framework/cli/delivery.h"
+#include "framework/cli/failure.h"
+#include "framework/cli/latents_backup.h"
 #include "framework/cli/report_file.h"
-#include "framework/cli/session.h"
-#include "framework/media/whole_file.h"
 
 namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Relative to the working directory, if the file lies below it.
-std::string shown(const fs::path& file) {
-  const fs::path relative = fs::proximate(file.parent_path().empty() ? "." : file.parent_path());
-  const bool outside = *relative.begin() == "..";
-  return ((outside ? fs::weakly_canonical(relative) : relative) / file.filename())
-      .lexically_normal();
-}
 
 void drop_finished(Session& session) {
   const size_t dropped = std::erase_if(
@@ -35,23 +26,25 @@ void carry_over_entries(Session& session, const fs::path& report) {
   }
 }
 
-void save(Session& session, const Order& order, const Result& result, IfExists if_exists,
-          const std::set<fs::path>& all_outputs) {
-  const fs::path file =
-      write_whole_file(order.output, encode_result(result.media, order.format, order.settings),
-                       if_exists, all_outputs);
-  Report entry = {{"output", shown(file)}};
-  entry.update(report_request(order, result.seconds));
-  session.report()["requests"].push_back(entry);
-
-  if (file != order.output) {
-    session.progress().note(shown(order.output) +
-                            " exists, and is kept; --overwrite would replace it");
+/// Decodes and writes a result. If that fails, its latents stay on the disk.
+Outcome finish(Session& session, const Engine& engine, const Order& order, Denoised& denoised,
+               const std::set<fs::path>& all_outputs) {
+  LatentsBackup backup(session.options(), order, denoised.latents, all_outputs);
+  session.leave_advice(backup.advice());
+  fs::path file;
+  try {
+    file = write_output(session, engine, order, denoised, all_outputs);
+  } catch (const std::exception&) {
+    backup.save_if_missing();
+    session.leave_advice(backup.advice());
+    Outcome failure = current_failure();
+    failure.message += backup.advice();
+    return failure;
   }
-  session.progress().note(concat("encoded in ", duration_text(result.seconds.encode),
-                                 ", denoised in ", duration_text(result.seconds.denoise),
-                                 ", decoded in ", duration_text(result.seconds.decode)));
-  std::cout << shown(file) << std::endl;
+  session.leave_advice("");
+  backup.discard();
+  announce_output(session, order, denoised.seconds, file);
+  return {};
 }
 
 }  // namespace
@@ -66,9 +59,7 @@ Outcome run_command(const Options& options) {
     return {};
   }
   if (session.is_original()) {
-    for (const Order& order : orders) {
-      require_writable(order.output);
-    }
+    check_outputs(orders);
   }
   if (session.needs_ranks()) {
     return session.supervise_ranks();
@@ -83,16 +74,13 @@ Outcome run_command(const Options& options) {
   for (size_t index = 0; index < orders.size(); ++index) {
     const Order& order = orders[index];
     progress.poll();
-    const Extent extent = order.task->extent();
-    progress.note(concat("request ", index + 1, "/", orders.size(), ": ", extent.width, "x",
-                         extent.height, ", seed ", order.draw.seed));
-    for (const std::string& warning : order.warnings) {
-      progress.note("warning: " + warning);
-    }
-    const Result result = engine.generate(order, progress);
+    announce_order(session, concat("request ", index + 1, "/", orders.size()), order);
+    Denoised denoised = engine.denoise(order, progress);
     if (session.leads()) {
-      save(session, order, result, options.overwrite ? IfExists::replace : IfExists::number,
-           all_outputs);
+      if (Outcome outcome = finish(session, engine, order, denoised, all_outputs);
+          outcome.status != 0) {
+        return outcome;
+      }
     }
   }
   session.finish_report(engine);

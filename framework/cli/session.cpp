@@ -2,18 +2,26 @@
 
 #include <ATen/Parallel.h>
 
+#include <fstream>
+
 #include "framework/cli/interrupt.h"
 #include "framework/cli/report_file.h"
 #include "framework/plugins/shared_library.h"
+#include "weft/files.h"
 
 namespace weft {
 namespace {
 
 constexpr const char* kSavedJob = "job.cbor";
+constexpr const char* kAdvice = "advice";
 
 JobDocument assemble_job(const Options& options) {
   JobDocument document =
       options.job_file.empty() ? JobDocument() : JobDocument::from_toml(options.job_file);
+  const bool decodes = options.command == Command::decode;
+  if (decodes) {
+    document.drop_requests();  // the latents bring their own
+  }
   const auto set_if_given = [&](const std::string& key, const auto& value) {
     if (value) {
       document.set(key, *value);
@@ -26,25 +34,48 @@ JobDocument assemble_job(const Options& options) {
   for (const std::string& assignment : options.assignments) {
     document.set(assignment);
   }
-  document.choose_seeds();
+  if (!decodes) {
+    document.choose_seeds();
+  }
   return document;
+}
+
+nlohmann::json recommended_keys(const Pipeline& pipeline) {
+  nlohmann::json keys = pipeline.recommended_settings();
+  keys.update(nlohmann::json(pipeline.recommended_texts()));
+  return keys;
+}
+
+/// The values that an order has for the recommended keys.
+std::string settings_line(const nlohmann::json& recommended, const Order& order) {
+  const auto used = nlohmann::json::parse(order.settings);
+  std::vector<std::string> parts;
+  for (const auto& item : recommended.items()) {
+    const nlohmann::json value = used.value(item.key(), item.value());
+    parts.push_back(
+        concat(item.key(), " = ", value.is_number() ? concat(value.get<double>()) : value.dump()));
+  }
+  return "settings: " + comma_list(parts);
 }
 
 }  // namespace
 
-Session::Session(const Options& options, MissingWeights missing)
+Session::Session(const Options& options, MissingWeights missing, const SavedLatents* saved)
     : options_(&options),
       rendezvous_(Supervisor::own_rendezvous()),
       progress_(leads()),
       document_(rendezvous_ ? JobDocument::restore(rendezvous_->folder / kSavedJob)
                             : assemble_job(options)),
-      job_(document_),
+      job_(saved != nullptr ? saved->decoding_job(Job(document_)) : Job(document_)),
       registry_(discover_plugins(options.plugin_dirs)),
       chosen_(choose_device(job_.device, registry_, warnings_)),
-      blueprint_(job_, registry_, *chosen_.device, missing) {
-  const auto recommended = job_.file.empty() ? blueprint_.pipeline().recommended_settings()
-                                             : std::map<std::string, double>();
-  orders_ = take_orders(job_, blueprint_, Settings(nlohmann::json(recommended), ""));
+      blueprint_(job_, registry_, *chosen_.device, missing,
+                 saved != nullptr ? Phases::decoding : Phases::all) {
+  const nlohmann::json recommended = job_.file.empty() && saved == nullptr
+                                         ? recommended_keys(blueprint_.pipeline())
+                                         : nlohmann::json::object();
+  orders_ = saved != nullptr ? std::vector{saved->order(job_, blueprint_)}
+                             : take_orders(job_, blueprint_, Settings(recommended, ""));
   if (!is_original()) {
     return;
   }
@@ -58,20 +89,26 @@ Session::Session(const Options& options, MissingWeights missing)
     progress_.note("warning: " + warning);
   }
   if (!recommended.empty()) {
-    const auto used = nlohmann::json::parse(orders_.front().settings);
-    std::vector<std::string> lines;
-    lines.reserve(recommended.size());
-    for (const auto& [key, value] : recommended) {
-      lines.push_back(concat(key, " = ", used.value(key, value)));
-    }
-    progress_.note("settings: " + comma_list(lines));
+    progress_.note(settings_line(recommended, orders_.front()));
   }
 }
 
 Outcome Session::supervise_ranks() const {
   Supervisor supervisor;
   document_.save(supervisor.folder() / kSavedJob);
-  return supervisor.run(job_.degrees.ranks(), options_->arguments, interrupt_requested);
+  std::ofstream(supervisor.folder() / kAdvice).close();
+  Outcome outcome = supervisor.run(job_.degrees.ranks(), options_->arguments, interrupt_requested);
+  if (const std::string advice = read_file(supervisor.folder() / kAdvice);
+      !outcome.message.ends_with(advice)) {
+    outcome.message += advice;
+  }
+  return outcome;
+}
+
+void Session::leave_advice(const std::string& advice) const {
+  if (rendezvous_) {
+    std::ofstream(rendezvous_->folder / kAdvice) << advice;
+  }
 }
 
 Engine Session::load() {

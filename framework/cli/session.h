@@ -4,17 +4,20 @@
 #include "framework/cli/progress.h"
 #include "framework/engine/device_choice.h"
 #include "framework/engine/report.h"
+#include "framework/engine/saved_latents.h"
 #include "framework/job/job_document.h"
 #include "framework/parallel/supervisor.h"
 
 namespace weft {
 
-/// What `run` and `bench` share: a job that has passed every check, in one process. With several
+/// What the commands share: a job that has passed every check, in one process. With several
 /// ranks, the process that the user started checks the job, and then supervises the others.
 class Session {
  public:
-  Session(const Options& options, MissingWeights missing);
+  /// With `saved` latents, the one order is to decode them, and only the autoencoder is loaded.
+  Session(const Options& options, MissingWeights missing, const SavedLatents* saved = nullptr);
 
+  const Options& options() const { return *options_; }
   const Blueprint& blueprint() const { return blueprint_; }
   std::vector<Order>& orders() { return orders_; }
   Progress& progress() { return progress_; }
@@ -24,6 +27,8 @@ class Session {
   bool leads() const { return !rendezvous_ || rendezvous_->rank == 0; }
   bool needs_ranks() const { return is_original() && job_.degrees.ranks() > 1; }
   Outcome supervise_ranks() const;
+  /// What the supervisor adds to its message if the run fails from now on, for whatever reason.
+  void leave_advice(const std::string& advice) const;
 
   /// Joins the mesh and reads the weights.
   Engine load();

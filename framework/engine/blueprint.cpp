@@ -17,18 +17,19 @@ at::ScalarType dtype_for(Role role, const Job& job, const Device& device) {
 }
 
 /// Builds a component from tensors without values, to find every fault in its files and plan.
-void rehearse(const PlannedComponent& component, int64_t tensor_degree) {
+std::unique_ptr<Component> rehearse(const PlannedComponent& component, int64_t tensor_degree) {
   const Ops plain;
   ShardLoader loader(*component.source, plain, {at::kMeta, component.dtype},
                      {component.tp_plan, Group(0, tensor_degree)}, component.attention);
-  component.make(component.config, Weights(loader));
+  auto hollow = component.make(component.config, Weights(loader));
   loader.finish();
+  return hollow;
 }
 
 }  // namespace
 
 Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& device,
-                     MissingWeights missing)
+                     MissingWeights missing, Phases phases)
     : folder_(job.model, registry),
       pipeline_class_(job.pipeline ? *job.pipeline : folder_.pipeline_class()),
       pipeline_(registry.get<PipelineFactory>(
@@ -37,6 +38,9 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
       make_scheduler_(
           registry.get<SchedulerFactory>(folder_.class_of("scheduler"), folder_.index_file())) {
   for (const auto& [name, role] : pipeline_->components()) {
+    if (phases == Phases::decoding && role != Role::autoencoder) {
+      continue;
+    }
     const std::string class_name = folder_.class_of(name);
     const at::ScalarType dtype = dtype_for(role, job, device);
     const bool denoises = role == Role::transformer;
@@ -64,7 +68,10 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
       component.cp_plan =
           registry.planner<CpPlanner>(class_name, "parallel.ulysses")(component.config);
     }
-    rehearse(component, job.degrees.tensor);
+    const auto hollow = rehearse(component, job.degrees.tensor);
+    if (role == Role::autoencoder && job.vae.tiled) {
+      component.tiles = choose_tiles(job.vae, *hollow, class_name);
+    }
     components_.push_back(std::move(component));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/decoding/tile_grid.h"
 #include "framework/engine/model_folder.h"
 #include "framework/job/job.h"
 #include "framework/weights/shard_loader.h"
@@ -16,19 +17,22 @@ struct PlannedComponent {
   AttentionChooser attention;
   TpPlan tp_plan = {};
   CpPlan cp_plan = {};
+  std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
 };
 
 enum class MissingWeights : std::uint8_t { refuse, make_random };
+enum class Phases : std::uint8_t { all, decoding };
 
 /// A job's model, matched with plugins and checked against its files, with no weight read yet.
 class Blueprint {
  public:
   Blueprint(const Job& job, const Registry& registry, const Device& device,
-            MissingWeights missing = MissingWeights::refuse);
+            MissingWeights missing = MissingWeights::refuse, Phases phases = Phases::all);
 
   const ModelFolder& folder() const { return folder_; }
   const std::string& pipeline_class() const { return pipeline_class_; }
   const Pipeline& pipeline() const { return *pipeline_; }
+  /// Those that the phases need.
   const std::vector<PlannedComponent>& components() const { return components_; }
   /// The components whose weights are random.
   const std::vector<std::string>& random_components() const { return random_components_; }

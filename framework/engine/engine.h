@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/engine/loaded_components.h"
 #include "framework/engine/order.h"
 #include "framework/parallel/mesh.h"
 #include "framework/sampling/denoiser.h"
@@ -12,10 +13,15 @@ struct Seconds {
   double decode = 0;
 };
 
-struct Result {
-  Media media;  // only on the leading rank
+/// An order that only remains to be decoded.
+struct Denoised {
+  Tensor latents;     // on the device, with no batch axis
+  SeededNoise noise;  // as the last step left it
   Seconds seconds;
 };
+
+/// Takes one frame: [height, width, 3] in 0..1, in float32 on the host.
+using PixelSink = std::function<void(const Tensor& pixels)>;
 
 struct RankUsage {
   int64_t weight_bytes;
@@ -25,7 +31,7 @@ struct RankUsage {
 
 /// One rank's share of a loaded model. Every rank makes the same calls in the same order. All hold
 /// the transformer, and the leading rank holds the text encoders and the VAE too.
-class Engine : private Components {
+class Engine {
  public:
   struct Hardware {
     Device* device;
@@ -39,29 +45,25 @@ class Engine : private Components {
   /// Reads the weights. The blueprint, the device and the ops outlive the engine.
   Engine(const Blueprint& blueprint, Hardware hardware, Observer& observer);
 
-  Result generate(const Order& order, Observer& observer) const;
+  /// Encodes the prompts and takes every step.
+  Denoised denoise(const Order& order, Observer& observer) const;
+  /// Takes the place of denoise() for the latents that it once gave, with noise drawn in `dtype`.
+  Denoised restore(const Order& order, const Tensor& latents, at::ScalarType dtype) const;
+  /// On the leading rank, hands each frame to `sink` as it is made, and adds the time spent outside
+  /// `sink` to the seconds.
+  void decode(const Order& order, Denoised& denoised, const PixelSink& sink,
+              Observer& observer) const;
   /// By rank.
   std::vector<RankUsage> usage() const;
 
  private:
-  struct Loaded {
-    std::unique_ptr<Component> component;
-    at::ScalarType dtype;
-  };
-
-  EncodedText encode_text(const std::string& encoder, std::span<const int64_t> ids) const override;
-  Tensor decode(const std::string& autoencoder, const Tensor& latents) const override;
-  void decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
-                   const FrameSink& sink) const override;
-
-  template <class Kind>
-  const Kind& component(const std::string& name) const;
+  std::unique_ptr<Scheduler> scheduler_for(const Order& order) const;
   /// Runs one phase to its end, and returns the seconds that it took.
   double timed(int threads, const std::function<void()>& phase) const;
 
   const Blueprint* blueprint_;
   Hardware hardware_;
-  std::map<std::string, Loaded> loaded_;
+  LoadedComponents loaded_;
   Denoiser denoiser_{};
   int64_t weight_bytes_ = 0;
 };

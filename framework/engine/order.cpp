@@ -7,7 +7,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Bounds<int64_t> kPicturesPerRequest{1, 256};
+constexpr Bounds<int64_t> kResultsPerRequest{1, 256};
+
+std::string settings_text(const nlohmann::json& settings) {
+  return settings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
 
 nlohmann::json describe(const Settings& request, const Order& order, const Blueprint& blueprint) {
   nlohmann::json settings = request.effective();
@@ -21,31 +25,40 @@ nlohmann::json describe(const Settings& request, const Order& order, const Bluep
                    {"scheduler", order.scheduler.effective()}});
   for (const PlannedComponent& component : blueprint.components()) {
     settings["dtypes"][component.name] = dtype_name(component.dtype);
+    if (component.tiles) {
+      settings["vae"] = {{"tiled", true},
+                         {"tile_size", component.tiles->size},
+                         {"tile_stride", component.tiles->stride}};
+    }
   }
   return settings;
 }
 
-Order check_request(const Settings& request, const Job& job, const Blueprint& blueprint) {
-  const std::string job_name = job.file.empty() ? "weft" : job.file.stem().string();
-  const fs::path output = request.get<std::string>("output", job_name + ".png");
+FileFormat read_format(const Settings& request, const fs::path& output, const Extent& extent) {
   const auto format = format_of_file(output);
   if (!format || output.native().find('\0') != std::string::npos) {
     throw request.error("output", concat("expected a name that ends in ", kOutputExtensions,
                                          ", found ", output.filename()));
   }
-  Order order{.task = nullptr,
-              .scheduler = blueprint.scheduler_config().overridden_by(request.table("scheduler")),
-              .draw = {.seed = request.require<int64_t>("seed"),
-                       .count = request.integer("num_images_per_prompt", 1, kPicturesPerRequest)},
-              .output = output,
-              .format = *format,
-              .warnings = {},
-              .settings = {}};
-  order.task = blueprint.pipeline().accept(request, order.warnings);
-  request.refuse_unknown_keys();
-  blueprint.make_scheduler()(order.scheduler, order.task->schedule(), order.warnings);
-  order.scheduler.refuse_unknown_keys();
-  return order;
+  if (const auto reason = why_unfit(*format, extent)) {
+    throw request.error("output", concat(output.filename().string(), ": ", *reason));
+  }
+  return *format;
+}
+
+void warn_of_idle_tiles(const Job& job, const Blueprint& blueprint, Order& order) {
+  for (const char* key : {"tile_size", "tile_stride"}) {
+    if (!job.vae.tiled && job.vae.table.set_by_user(key)) {
+      order.warnings.push_back(concat("vae.", key, " has no effect unless vae.tiled is true"));
+    }
+  }
+  const Extent extent = order.task->extent();
+  for (const PlannedComponent& component : blueprint.components()) {
+    if (component.tiles && !component.tiles->cuts({extent.height, extent.width})) {
+      order.warnings.push_back(concat("vae.tiled has no effect: one tile of [",
+                                      comma_list(component.tiles->size), "] covers the output"));
+    }
+  }
 }
 
 /// Numbers the outputs that an earlier order has too, so that --overwrite and --resume lose none.
@@ -72,20 +85,50 @@ std::set<fs::path> outputs_of(const std::vector<Order>& orders) {
   return outputs;
 }
 
+Order check_request(const Settings& request, const Job& job, const Blueprint& blueprint) {
+  Order order{};
+  order.task = blueprint.pipeline().accept(request, order.warnings);
+  const Extent extent = order.task->extent();
+  const bool is_video = extent.frame_rate > 0;
+  const std::string job_name = job.file.empty() ? "weft" : job.file.stem().string();
+  order.output = request.get<std::string>("output", job_name + (is_video ? ".mp4" : ".png"));
+  order.draw = {
+      .seed = request.require<int64_t>("seed"),
+      .count = request.integer(is_video ? "num_videos_per_prompt" : "num_images_per_prompt", 1,
+                               kResultsPerRequest)};
+  order.scheduler = blueprint.scheduler_config().overridden_by(request.table("scheduler"));
+  request.refuse_unknown_keys();
+  order.format = read_format(request, order.output, extent);
+  blueprint.make_scheduler()(order.scheduler, order.task->schedule(), order.warnings);
+  order.scheduler.refuse_unknown_keys();
+  warn_of_idle_tiles(job, blueprint, order);
+  order.settings = settings_text(describe(request, order, blueprint));
+  return order;
+}
+
+void amend_settings(Order& order, const nlohmann::json& changes) {
+  nlohmann::json settings = nlohmann::json::parse(order.settings);
+  settings.update(changes, /*merge_objects=*/true);
+  order.settings = settings_text(settings);
+}
+
+void choose_draw(Order& order, int64_t index) {
+  order.draw.index = index;
+  if (order.draw.count > 1) {
+    amend_settings(order, {{kIndexKey, index}});
+  }
+}
+
 std::vector<Order> take_orders(const Job& job, const Blueprint& blueprint, const Settings& base) {
   std::vector<Order> orders;
   for (const Settings& keys : job.requests) {
-    const Settings request = base.overridden_by(keys);
-    const Order first = check_request(request, job, blueprint);
-    nlohmann::json settings = describe(request, first, blueprint);
+    const Order first = check_request(base.overridden_by(keys), job, blueprint);
     for (int64_t index = 0; index < first.draw.count; ++index) {
       Order& order = orders.emplace_back(first);
-      order.draw.index = index;
+      choose_draw(order, index);
       if (first.draw.count > 1) {
         order.output = numbered(first.output, index + 1);
-        settings["image_index"] = index;
       }
-      order.settings = settings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     }
   }
   separate_outputs(orders);

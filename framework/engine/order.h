@@ -3,12 +3,15 @@
 #include <set>
 
 #include "framework/engine/blueprint.h"
-#include "framework/media/result_file.h"
+#include "framework/media/file_format.h"
 #include "framework/sampling/seeded_noise.h"
 
 namespace weft {
 
-/// One result to make: a checked request, or one picture of it.
+/// The setting that says which of its request's results a file holds, if there are several.
+constexpr const char* kIndexKey = "image_index";
+
+/// One result to make: a checked request, or one picture or video of it.
 struct Order {
   std::shared_ptr<const Task> task;
   Settings scheduler;
@@ -21,6 +24,15 @@ struct Order {
 
 /// The identities of the files that the orders name.
 std::set<std::filesystem::path> outputs_of(const std::vector<Order>& orders);
+
+/// Checks one request, and returns its first order, with no number in its output.
+Order check_request(const Settings& request, const Job& job, const Blueprint& blueprint);
+
+/// Adds to what the file's metadata says.
+void amend_settings(Order& order, const nlohmann::json& changes);
+
+/// Makes a request's first order into the one of this index.
+void choose_draw(Order& order, int64_t index);
 
 /// Checks every request of a job, each over the keys in `base`.
 std::vector<Order> take_orders(const Job& job, const Blueprint& blueprint,

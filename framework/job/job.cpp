@@ -9,15 +9,19 @@ namespace {
 
 constexpr Bounds<int64_t> kRanks{1, 256};
 constexpr Bounds<int64_t> kThreads{0, 1024};
+constexpr int64_t kLongestTile = 1 << 20;
 
-std::optional<at::ScalarType> read_dtype(const Settings& model, const std::string& key) {
-  const std::string name = model.choice(key, {"auto", "float32", "bfloat16", "float16"});
-  for (const at::ScalarType dtype : {at::kFloat, at::kBFloat16, at::kHalf}) {
-    if (name == dtype_name(dtype)) {
-      return dtype;
-    }
+std::optional<Sides> read_sides(const Settings& table, const std::string& key) {
+  const auto sides = table.find<std::vector<int64_t>>(key);
+  if (!sides) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  if (sides->size() != 2 || std::ranges::min(*sides) < 1 ||
+      std::ranges::max(*sides) > kLongestTile) {
+    throw table.error(key, concat("expected [height, width] in pixels, each from 1 to ",
+                                  kLongestTile, ", found [", comma_list(*sides), "]"));
+  }
+  return Sides{sides->front(), sides->back()};
 }
 
 Degrees read_degrees(const Settings& parallel) {
@@ -44,11 +48,22 @@ std::string dtype_name(at::ScalarType dtype) {
   return dtype == at::kBFloat16 ? "bfloat16" : "float16";
 }
 
+std::optional<at::ScalarType> read_dtype(const Settings& table, const std::string& key) {
+  const std::string name = table.choice(key, {"auto", "float32", "bfloat16", "float16"});
+  for (const at::ScalarType dtype : {at::kFloat, at::kBFloat16, at::kHalf}) {
+    if (name == dtype_name(dtype)) {
+      return dtype;
+    }
+  }
+  return std::nullopt;
+}
+
 Job::Job(const JobDocument& document) : file(document.file()) {
   const std::string origin = file.empty() ? "" : file.string() + ": ";
   const Settings root(document.tables(), origin);
   const Settings model_table = root.table("model");
   const Settings parallel = root.table("parallel");
+  vae.table = root.table("vae");
   scheduler = root.table("scheduler");
   attention = root.table("attention");
   const Settings defaults = root.table("defaults");
@@ -66,6 +81,11 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   text_encoder_dtype = read_dtype(model_table, "text_encoder_dtype");
   vae_dtype = read_dtype(model_table, "vae_dtype");
   model_table.refuse_unknown_keys();
+
+  vae.tiled = vae.table.get("tiled", false);
+  vae.tile_size = read_sides(vae.table, "tile_size");
+  vae.tile_stride = read_sides(vae.table, "tile_stride");
+  vae.table.refuse_unknown_keys();
 
   degrees = read_degrees(parallel);
   threads = parallel.integer("threads", 0, kThreads);

@@ -2,6 +2,7 @@
 
 #include <c10/core/ScalarType.h>
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <vector>
@@ -12,6 +13,17 @@
 namespace weft {
 
 class JobDocument;
+
+/// A height and a width, in pixels.
+using Sides = std::array<int64_t, 2>;
+
+/// The [vae] table. What it leaves out, the autoencoder decides.
+struct VaeOptions {
+  Settings table;  // for errors about its keys
+  bool tiled = false;
+  std::optional<Sides> tile_size;
+  std::optional<Sides> tile_stride;
+};
 
 /// The tables of a job that mean the same for every model, checked. The plugins check the rest.
 struct Job {
@@ -29,6 +41,7 @@ struct Job {
   Degrees degrees;
   int64_t threads = 0;
 
+  VaeOptions vae;
   Settings scheduler;
   Settings attention;
   std::vector<Settings> requests;  // each over the defaults
@@ -36,5 +49,7 @@ struct Job {
 
 /// "float32", "bfloat16" or "float16".
 std::string dtype_name(at::ScalarType dtype);
+/// The format that a key names in that way; nothing for "auto".
+std::optional<at::ScalarType> read_dtype(const Settings& table, const std::string& key);
 
 }  // namespace weft

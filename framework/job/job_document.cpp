@@ -143,6 +143,11 @@ void JobDocument::resolve_paths(const fs::path& base) {
   }
 }
 
+void JobDocument::drop_requests() {
+  tables_.erase("defaults");
+  tables_.update(JobDocument().tables_);
+}
+
 void JobDocument::choose_seeds() {
   if (tables_.contains("defaults") && tables_["defaults"].contains("seed")) {
     return;

@@ -18,6 +18,8 @@ class JobDocument {
   void set(const std::string& key, const nlohmann::json& value);
   /// KEY=VALUE. A value that is not TOML is text.
   void set(const std::string& assignment);
+  /// Leaves one empty request, and no defaults.
+  void drop_requests();
   /// Gives a random seed to each request that has none.
   void choose_seeds();
 

@@ -1,42 +1,75 @@
 #include "framework/media/result_file.h"
 
-#include <strings.h>
-
+#include "framework/media/latents_file.h"
 #include "framework/media/picture_formats.h"
+#include "framework/media/video_encoder.h"
 #include "framework/weights/safetensors.h"
 
 namespace weft {
+namespace {
 
-constexpr const char* kLatentsFormatVersion = "1";
-
-std::optional<FileFormat> format_of_file(const std::filesystem::path& file) {
-  for (const auto& [extension, format] : {std::pair(".png", FileFormat::png),
-                                          {".jpg", FileFormat::jpeg},
-                                          {".jpeg", FileFormat::jpeg},
-                                          {".webp", FileFormat::webp},
-                                          {".safetensors", FileFormat::safetensors}}) {
-    if (strcasecmp(file.extension().c_str(), extension) == 0) {
-      return format;
-    }
-  }
-  return std::nullopt;
+Tensor to_bytes(const Tensor& pixels) {
+  return pixels.mul(255).round_().to(at::kByte).contiguous();
 }
 
-std::string encode_result(const Media& media, FileFormat format, const std::string& settings) {
+class PictureWriter : public ResultWriter {
+ public:
+  PictureWriter(const Descriptor& file, FileFormat format, std::string settings)
+      : file_(&file), format_(format), settings_(std::move(settings)) {}
+
+  void add(const Tensor& pixels) override {
+    const Tensor bytes = to_bytes(pixels);
+    const Picture picture{.pixels = bytes.const_data_ptr<uint8_t>(),
+                          .width = static_cast<int>(bytes.size(1)),
+                          .height = static_cast<int>(bytes.size(0))};
+    if (format_ == FileFormat::png) {
+      file_->write(encode_png(picture, settings_));
+    } else {
+      file_->write(format_ == FileFormat::jpeg ? encode_jpeg(picture) : encode_webp(picture));
+    }
+  }
+
+ private:
+  const Descriptor* file_;
+  FileFormat format_;
+  std::string settings_;
+};
+
+class VideoWriter : public ResultWriter {
+ public:
+  VideoWriter(const Descriptor& file, FileFormat format, const ResultHeader& header)
+      : encoder_(file, format, header.extent, header.settings) {}
+
+  void add(const Tensor& pixels) override { encoder_.add(bytes_of(to_bytes(pixels))); }
+  void finish() override { encoder_.finish(); }
+
+ private:
+  VideoEncoder encoder_;
+};
+
+class TensorWriter : public ResultWriter {
+ public:
+  TensorWriter(const Descriptor& file, const ResultHeader& header) : file_(&file) {
+    file.write(encode_latents(header.latents, header.settings, header.extent));
+  }
+
+  void add(const Tensor& pixels) override { file_->write(bytes_of(pixels)); }
+
+ private:
+  const Descriptor* file_;
+};
+
+}  // namespace
+
+std::unique_ptr<ResultWriter> start_result(const Descriptor& file, FileFormat format,
+                                           const ResultHeader& header) {
   if (format == FileFormat::safetensors) {
-    return encode_safetensors({{"latents", media.latents}, {"pixels", media.pixels}},
-                              {{"format_version", kLatentsFormatVersion}, {"weft", settings}});
+    return std::make_unique<TensorWriter>(file, header);
   }
-  TORCH_CHECK(media.pixels.size(0) == 1, "a picture file cannot hold ", media.pixels.size(0),
-              " frames");
-  const Tensor bytes = media.pixels[0].mul(255).round_().to(at::kByte).contiguous();
-  const Picture picture{.pixels = bytes.const_data_ptr<uint8_t>(),
-                        .width = static_cast<int>(bytes.size(1)),
-                        .height = static_cast<int>(bytes.size(0))};
-  if (format == FileFormat::png) {
-    return encode_png(picture, settings);
+  if (is_video(format)) {
+    return std::make_unique<VideoWriter>(file, format, header);
   }
-  return format == FileFormat::jpeg ? encode_jpeg(picture) : encode_webp(picture);
+  return std::make_unique<PictureWriter>(file, format, header.settings);
 }
 
 }  // namespace weft

@@ -1,28 +1,32 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <optional>
-#include <string>
+#include <memory>
 
-#include "weft/tensor.h"
+#include "framework/media/descriptor.h"
+#include "framework/media/file_format.h"
+#include "weft/pipeline.h"
 
 namespace weft {
 
-enum class FileFormat : std::uint8_t { png, jpeg, webp, safetensors };
-
-constexpr const char* kOutputExtensions = ".png, .jpg, .webp or .safetensors";
-
-/// By the extension, in any letter case.
-std::optional<FileFormat> format_of_file(const std::filesystem::path& file);
-
-/// On the host, in float32.
-struct Media {
-  Tensor latents;  // with a batch axis, as diffusers returns them
-  Tensor pixels;   // [frames, height, width, 3] in 0..1
+/// All that a file holds besides its pixels.
+struct ResultHeader {
+  Extent extent;
+  Tensor latents;        // with no batch axis
+  std::string settings;  // JSON that says how the result was made
 };
 
-/// The bytes of an output file. `settings` is the JSON that says how the result was made.
-std::string encode_result(const Media& media, FileFormat format, const std::string& settings);
+/// Writes a result frame by frame, and keeps none of them.
+class ResultWriter {
+ public:
+  virtual ~ResultWriter() = default;
+  /// [height, width, 3] in 0..1, in float32 on the host.
+  virtual void add(const Tensor& pixels) = 0;
+  /// After the last frame.
+  virtual void finish() {}
+};
+
+/// `file` outlives the writer.
+std::unique_ptr<ResultWriter> start_result(const Descriptor& file, FileFormat format,
+                                           const ResultHeader& header);
 
 }  // namespace weft

@@ -15,37 +15,35 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check(bool succeeded) {
-  if (!succeeded) {
-    throw std::system_error(errno, std::generic_category());
+/// The file's folder, or the nearest above it that exists.
+fs::path nearest_folder(const fs::path& file) {
+  fs::path folder = fs::absolute(file).parent_path();
+  while (!fs::exists(fs::symlink_status(folder))) {
+    folder = folder.parent_path();
   }
+  return folder;
 }
 
-/// A hidden file that is removed unless it is given its real name.
+/// A file that is removed unless it is given its real name. Where the file system allows, it has no
+/// name while it is written, so that even a killed process leaves nothing. Elsewhere it is hidden.
 class Draft {
  public:
   explicit Draft(const fs::path& folder)
-      : path_(folder / concat(".weft-", getpid(), "-", std::random_device()())),
-        descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
-    check(descriptor_ >= 0);
-  }
-  ~Draft() {
-    close(descriptor_);
-    unlink(path_.c_str());
-  }
+      : path_(folder / concat(".weft-", getpid(), "-", std::random_device()())), file_(create()) {}
+  ~Draft() { unlink(path_.c_str()); }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
 
-  void write(std::string_view bytes) const {
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-      check(written >= 0);
-      bytes.remove_prefix(written);
-    }
-    check(fsync(descriptor_) == 0);
+  const Descriptor& file() const { return file_; }
+
+  /// Puts the contents on the disk, under the hidden name.
+  void seal() const {
+    check_call(fsync(file_.number()) == 0);
+    check_call(fs::exists(path_) || linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, path_.c_str(),
+                                           AT_SYMLINK_FOLLOW) == 0);
   }
 
-  void replace(const fs::path& file) const { check(rename(path_.c_str(), file.c_str()) == 0); }
+  void replace(const fs::path& file) const { check_call(rename(path_.c_str(), file.c_str()) == 0); }
 
   /// Returns false if the name is taken.
   bool claim(const fs::path& file) const {
@@ -53,13 +51,19 @@ class Draft {
     const bool named =
         renameat2(AT_FDCWD, path_.c_str(), AT_FDCWD, file.c_str(), RENAME_NOREPLACE) == 0 ||
         (errno != EEXIST && link(path_.c_str(), file.c_str()) == 0);
-    check(named || errno == EEXIST);
+    check_call(named || errno == EEXIST);
     return named;
   }
 
  private:
+  int create() const {
+    constexpr int kFlags = O_WRONLY | O_CLOEXEC;
+    const int nameless = open(path_.parent_path().c_str(), kFlags | O_TMPFILE, 0666);
+    return nameless >= 0 ? nameless : open(path_.c_str(), kFlags | O_CREAT | O_EXCL, 0666);
+  }
+
   fs::path path_;
-  int descriptor_;
+  Descriptor file_;
 };
 
 }  // namespace
@@ -83,23 +87,19 @@ void require_writable(const fs::path& file) {
     if (fs::is_directory(file)) {
       throw std::system_error(EISDIR, std::generic_category());
     }
-    fs::path folder = fs::absolute(file).parent_path();
-    while (!fs::exists(fs::symlink_status(folder))) {
-      folder = folder.parent_path();
-    }
-    const Draft trial(folder);
+    Draft(nearest_folder(file)).seal();
   } catch (const std::system_error& error) {
     throw InputError(file.string(), ": cannot be written: ", error.code().message());
   }
 }
 
-fs::path write_whole_file(const fs::path& file, std::string_view bytes, IfExists if_exists,
-                          const std::set<fs::path>& reserved) {
+fs::path write_whole_file(const fs::path& file, const std::function<void(const Descriptor&)>& fill,
+                          IfExists if_exists, const std::set<fs::path>& reserved) {
   try {
-    const fs::path folder = fs::absolute(file).parent_path();
-    fs::create_directories(folder);
-    const Draft draft(folder);
-    draft.write(bytes);
+    const Draft draft(nearest_folder(file));
+    fill(draft.file());
+    draft.seal();
+    fs::create_directories(fs::absolute(file).parent_path());
     if (if_exists == IfExists::replace) {
       draft.replace(file);
       return file;
@@ -115,6 +115,12 @@ fs::path write_whole_file(const fs::path& file, std::string_view bytes, IfExists
     throw std::runtime_error(
         concat(file.string(), ": cannot be written: ", error.code().message()));
   }
+}
+
+fs::path write_whole_file(const fs::path& file, std::string_view bytes, IfExists if_exists,
+                          const std::set<fs::path>& reserved) {
+  const auto fill = [&](const Descriptor& draft) { draft.write(bytes); };
+  return write_whole_file(file, fill, if_exists, reserved);
 }
 
 }  // namespace weft

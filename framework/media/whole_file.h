@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <set>
 #include <string_view>
+
+#include "framework/media/descriptor.h"
 
 namespace weft {
 
@@ -19,7 +22,11 @@ std::filesystem::path identity_of(const std::filesystem::path& file);
 void require_writable(const std::filesystem::path& file);
 
 /// Writes a file that appears whole or not at all, and any missing folders. Returns its name.
-/// A numbered name is none of the identities in `reserved`.
+/// `fill` writes the contents. A numbered name is none of the identities in `reserved`.
+std::filesystem::path write_whole_file(const std::filesystem::path& file,
+                                       const std::function<void(const Descriptor&)>& fill,
+                                       IfExists if_exists,
+                                       const std::set<std::filesystem::path>& reserved = {});
 std::filesystem::path write_whole_file(const std::filesystem::path& file, std::string_view bytes,
                                        IfExists if_exists,
                                        const std::set<std::filesystem::path>& reserved = {});

@@ -13,7 +13,9 @@ class Observer {
   virtual void begin(const std::string& /*stage*/) {}
   /// Before the first denoising step, and after each.
   virtual void stepped(int64_t /*done*/, int64_t /*total*/) {}
-  /// Often: before each block, and each tensor that is read.
+  /// Before the first "frame" of a clip or "tile" is decoded, and after each.
+  virtual void decoded(const std::string& /*unit*/, int64_t /*done*/, int64_t /*total*/) {}
+  /// Often: before each block and each tensor that is read, and between frames.
   virtual void poll() {}
 };
 

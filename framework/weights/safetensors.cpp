@@ -2,6 +2,7 @@
 
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
+#include <c10/util/accumulate.h>
 #include <c10/util/safe_numerics.h>
 
 #include <algorithm>
@@ -97,23 +98,41 @@ Tensor SafetensorsFile::read(const std::string& name) const {
       format->second);
 }
 
-std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata) {
+std::string encode_safetensors_header(const std::map<std::string, TensorLayout>& layouts,
+                                      const Metadata& metadata) {
   nlohmann::json header = {{"__metadata__", metadata}};
-  std::string data;
-  for (const auto& named : tensors) {
-    const Tensor tensor = named.second.contiguous();
+  size_t end = 0;
+  for (const auto& named : layouts) {
+    const TensorLayout& layout = named.second;
     const auto format = std::ranges::find_if(
-        float_formats(), [&](const auto& each) { return each.second == tensor.scalar_type(); });
-    TORCH_CHECK(format != float_formats().end(), "cannot save ", tensor.scalar_type());
-    header[named.first] = {{"dtype", format->first},
-                           {"shape", tensor.sizes().vec()},
-                           {"data_offsets", {data.size(), data.size() + tensor.nbytes()}}};
-    data.append(static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes());
+        float_formats(), [&](const auto& each) { return each.second == layout.dtype; });
+    TORCH_CHECK(format != float_formats().end(), "cannot save ", layout.dtype);
+    const size_t begin = end;
+    end += c10::multiply_integers(layout.shape) * at::elementSize(layout.dtype);
+    header[named.first] = {
+        {"dtype", format->first}, {"shape", layout.shape}, {"data_offsets", {begin, end}}};
   }
   std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const uint64_t header_size = text.size();
-  return std::string(reinterpret_cast<const char*>(&header_size), sizeof header_size) + text + data;
+  return std::string(reinterpret_cast<const char*>(&header_size), sizeof header_size) + text;
+}
+
+std::string_view bytes_of(const Tensor& tensor) {
+  TORCH_CHECK(tensor.is_cpu() && tensor.is_contiguous(), "expected a contiguous host tensor");
+  return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
+}
+
+std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata) {
+  std::map<std::string, TensorLayout> layouts;
+  for (const auto& [name, tensor] : tensors) {
+    layouts[name] = {tensor.scalar_type(), tensor.sizes().vec()};
+  }
+  std::string bytes = encode_safetensors_header(layouts, metadata);
+  for (const auto& [name, tensor] : tensors) {
+    bytes += bytes_of(tensor.contiguous());
+  }
+  return bytes;
 }
 
 }  // namespace weft

@@ -39,6 +39,16 @@ class SafetensorsFile {
   Metadata metadata_;
 };
 
+struct TensorLayout {
+  at::ScalarType dtype;
+  std::vector<int64_t> shape;
+};
+
+/// What comes before the values, which follow in the order of the tensors' names.
+std::string encode_safetensors_header(const std::map<std::string, TensorLayout>& layouts,
+                                      const Metadata& metadata);
+/// The memory of a contiguous host tensor.
+std::string_view bytes_of(const Tensor& tensor);
 /// The bytes of a safetensors file that holds these host tensors.
 std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata);
 

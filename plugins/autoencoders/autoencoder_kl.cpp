@@ -19,6 +19,20 @@ std::vector<int64_t> read_levels(const Settings& config) {
   return channels;
 }
 
+/// Tiles of the training size that overlap by a quarter.
+Tiling read_tiling(const Settings& config, size_t levels) {
+  int64_t size = 0;
+  try {
+    size = config.dimension("sample_size", 32);
+  } catch (const InputError&) {  // some configs give a height and a width
+    const auto sides = config.require<std::vector<int64_t>>("sample_size");
+    size = sides.empty() ? 0 : sides.front();
+  }
+  const int64_t latent = int64_t{1} << std::min<size_t>(levels - 1, 16);
+  const int64_t latents = std::max<int64_t>(size / latent, 2);
+  return {.latent = latent, .size = latents * latent, .stride = latents * 3 / 4 * latent};
+}
+
 }  // namespace
 
 ResidualBlock::ResidualBlock(const Weights& weights, int64_t inputs, int64_t outputs,
@@ -56,6 +70,7 @@ AutoencoderKl::AutoencoderKl(const Settings& config, const Weights& weights)
       latent_channels_(config.dimension("latent_channels", 4)),
       groups_(config.dimension("norm_num_groups", 32)),
       channels_(read_levels(config)),
+      tiling_(read_tiling(config, channels_.size())),
       in_(weights / "decoder.conv_in", latent_channels_, channels_.back(), 3),
       middle_((weights / "decoder.mid_block.resnets")
                   .stack<ResidualBlock>(2, channels_.back(), channels_.back(), groups_)),

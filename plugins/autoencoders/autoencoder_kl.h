@@ -43,6 +43,7 @@ class AutoencoderKl : public Autoencoder {
  public:
   AutoencoderKl(const Settings& config, const Weights& weights);
   Tensor decode(const Tensor& latents) const override;
+  std::optional<Tiling> tiling() const override { return tiling_; }
 
  private:
   struct Level {
@@ -55,6 +56,7 @@ class AutoencoderKl : public Autoencoder {
   int64_t latent_channels_;
   int64_t groups_;
   std::vector<int64_t> channels_;  // by level, from the finest
+  Tiling tiling_;
   Conv in_;
   std::vector<ResidualBlock> middle_;
   std::optional<PixelAttention> attention_;

@@ -31,6 +31,12 @@ TEST_F(BadJob, EachFaultIsNamedBeforeLoading) {
       {"request.prompt=\xFF", {"UTF-8"}},
       {"request.3.seed=1", {"request.3.seed"}},
       {"scheduler.shfit=2", {"scheduler.shfit", "did you mean shift"}},
+      {"vae.tile=true", {"vae.tile", "did you mean tiled"}},
+      {"vae.tile_size=[64]", {"vae.tile_size", "[height, width]"}},
+      {"vae={tiled=true,tile_size=[60,64]}", {"vae.tile_size", "of 8", "[56, 64] or [64, 64]"}},
+      {"vae={tiled=true,tile_stride=[4,64]}", {"vae.tile_stride", "[8, 64]", "found [4, 64]"}},
+      {"vae={tiled=true,tile_size=[32,32],tile_stride=[24,40]}", {"vae.tile_stride", "[32, 32]"}},
+      {"request.num_videos_per_prompt=2", {"num_videos_per_prompt", "unknown key"}},
       {"attention.backend=fastest", {"attention.backend", "sdpa"}},
       {"attention.topk=0.5", {"attention.topk", "unknown key"}},
       {"parallel.tensor=5", {"parallel.tensor", "4 heads"}},
@@ -140,7 +146,8 @@ TEST_F(BadModel, AWrongShapeIsGivenWithTheRightOne) {
 
 TEST_F(BadModel, ANanIsReportedWithItsStage) {
   plant_nan("vae", "decoder.conv_out.weight");
-  expect_failure(run_job(), 1, {"NaN", "vae", "decoding"});
+  expect_failure(run_job({"-o", "a.png"}), 1, {"NaN", "vae", "decoding", "a.latents.safetensors"});
+  EXPECT_FALSE(fs::exists(path("a.png")));
 
   plant_nan("transformer", "single_transformer_blocks.1.attn.to_k.weight");
   for (const char* setting :

@@ -1,6 +1,5 @@
 #include <csignal>
 #include <fstream>
-#include <thread>
 
 #include "tests/support/workspace.h"
 #include "weft/error.h"
@@ -8,13 +7,6 @@
 
 namespace weft::test {
 namespace {
-
-bool eventually(const std::function<bool()>& condition) {
-  for (int attempt = 0; attempt < 6000 && !condition(); ++attempt) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return condition();
-}
 
 /// The state and the parent of a process; 'X' if it is gone.
 std::pair<char, pid_t> status_of(const std::string& process) {
@@ -74,9 +66,8 @@ TEST_F(LongRun, AKilledRankIsNamedAndEndsTheRun) {
 }
 
 TEST_F(LongRun, RanksDieWithTheirSupervisor) {
-  setenv("TMPDIR", path("").c_str(), 1);  // a killed supervisor cannot remove its folder
+  set_variable("TMPDIR", path(""));  // a killed supervisor cannot remove its folder
   begin(2);
-  unsetenv("TMPDIR");
   kill(process, SIGKILL);
   EXPECT_EQ(wait_for(process).status, -SIGKILL);
 }

@@ -153,6 +153,8 @@ TEST_F(Runs, WhatHasNoEffectOrIsChangedGetsAWarning) {
               ElementsAre(HasSubstr("negative_prompt has no effect")));
   EXPECT_THAT(warnings("request.true_cfg_scale=4"),
               ElementsAre(HasSubstr("true_cfg_scale has no effect")));
+  EXPECT_THAT(warnings("vae.tile_size=[32,32]"), ElementsAre(HasSubstr("unless vae.tiled")));
+  EXPECT_THAT(warnings("vae.tiled=true"), ElementsAre(HasSubstr("one tile of [1024, 1024]")));
   EXPECT_THAT(warnings("scheduler.shift=2"),
               ElementsAre(HasSubstr("scheduler.shift has no effect")));
   EXPECT_THAT(warnings("request.max_sequence_length=6"),

@@ -9,6 +9,7 @@ import torch
 import transformers
 
 import encoder_references
+import output_references
 import pipeline_references
 import prompt_references
 import text_references
@@ -30,6 +31,7 @@ def main():
         pipeline_references.write_true_width_step(folder)
         if not arguments.device_tests:
             pipeline_references.write_schedules(folder)
+            output_references.write_decodes(folder)
             text_references.write_token_ids(folder)
             prompt_references.write_cleaned_prompts(folder)
             encoder_references.write_twins(folder)

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include <fstream>
+#include <thread>
 
 #include "framework/plugins/shared_library.h"
 #include "weft/error.h"
@@ -29,6 +30,13 @@ fs::path test_plugin_folder(const std::string& name) {
 std::string test_device() {
   const char* name = std::getenv("WEFT_TEST_DEVICE");
   return name != nullptr ? name : "cpu";
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  for (int attempt = 0; attempt < 6000 && !condition(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return condition();
 }
 
 Workspace::Workspace() : program_(prefix() / "bin/weft") {
@@ -80,8 +88,39 @@ void Workspace::install_with_plugins(const std::vector<std::string>& names) {
   program_ = copy / "bin/weft";
 }
 
+void Workspace::shadow_program(const std::string& name, const std::string& script) {
+  const std::string searched = std::getenv("PATH");
+  write("shadows/" + name, concat("#!/bin/sh\nPATH='", searched, "'\n", script, "\n"));
+  fs::permissions(path("shadows/" + name), fs::perms::owner_all);
+  set_variable("PATH", concat(path("shadows").string(), ":", searched));
+}
+
+std::vector<std::string> Workspace::names_in(const std::string& folder) const {
+  std::vector<std::string> names;
+  for (const fs::path& entry : fs::directory_iterator(path(folder))) {
+    names.push_back(entry.filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string Workspace::tool(const Arguments& command) const {
+  const Finished run = wait_for(spawn(command));
+  EXPECT_EQ(run.status, 0) << run.err;
+  return run.out;
+}
+
 pid_t Workspace::start(Arguments arguments) const {
   arguments.insert(arguments.begin(), program_);
+  return spawn(arguments);
+}
+
+pid_t Workspace::spawn(const Arguments& command) const {
+  Arguments arguments = {"env"};
+  for (const auto& [name, value] : variables_) {
+    arguments.push_back(concat(name, "=", value));
+  }
+  arguments.insert(arguments.end(), command.begin(), command.end());
   std::vector<char*> argv(arguments.size() + 1);
   std::ranges::transform(arguments, argv.begin(), [](std::string& each) { return each.data(); });
   posix_spawn_file_actions_t actions;
@@ -90,10 +129,10 @@ pid_t Workspace::start(Arguments arguments) const {
   posix_spawn_file_actions_addopen(&actions, 1, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
   posix_spawn_file_actions_addopen(&actions, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
   pid_t process = 0;
-  const int failure = posix_spawn(&process, argv[0], &actions, nullptr, argv.data(), environ);
+  const int failure = posix_spawnp(&process, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
-    throw std::system_error(failure, std::generic_category(), program_);
+    throw std::system_error(failure, std::generic_category(), command.front());
   }
   return process;
 }

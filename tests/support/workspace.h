@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +21,9 @@ fs::path test_plugin_folder(const std::string& name);
 /// "cpu", unless WEFT_TEST_DEVICE says otherwise.
 std::string test_device();
 
+/// Waits up to a minute for the condition.
+bool eventually(const std::function<bool()>& condition);
+
 struct Finished {
   int status;  // minus the signal, if one ended it
   std::string out;
@@ -32,6 +37,7 @@ class Workspace : public testing::Test {
   ~Workspace() override;
 
   fs::path path(const std::string& name) const { return folder_ / name; }
+  const fs::path& program() const { return program_; }
   void write(const std::string& name, const std::string& bytes) const;
   /// Copies a twin to "model", for the test to damage.
   void copy_twin(const std::string& name) const;
@@ -40,6 +46,15 @@ class Workspace : public testing::Test {
   /// Runs a copy of the program that has only these of the bundled plugins.
   void install_with_plugins(const std::vector<std::string>& names);
 
+  /// For the runs that are started from now on.
+  void set_variable(const std::string& name, const std::string& value) { variables_[name] = value; }
+  /// Puts a shell script in front of the program of this name on PATH.
+  void shadow_program(const std::string& name, const std::string& script);
+  /// The names in a folder, hidden ones too.
+  std::vector<std::string> names_in(const std::string& folder) const;
+
+  /// Runs a program from PATH, and returns what it printed. Expects it to succeed.
+  std::string tool(const Arguments& command) const;
   pid_t start(Arguments arguments) const;
   Finished wait_for(pid_t process) const;
   Finished weft(const Arguments& arguments) const { return wait_for(start(arguments)); }
@@ -49,8 +64,11 @@ class Workspace : public testing::Test {
   void expect_failure(const Finished& run, int status, const std::vector<std::string>& words) const;
 
  private:
+  pid_t spawn(const Arguments& command) const;
+
   fs::path folder_;
   fs::path program_;
+  std::map<std::string, std::string> variables_;
 };
 
 }  // namespace weft::test

@@ -1,0 +1,37 @@
+#include "framework/cli/commands.h"
+#include "framework/cli/delivery.h"
+
+namespace weft {
+namespace {
+
+/// A job file may hold these for its runs, but one that is set for this command is a mistake.
+void warn_of_denoising_keys(const Options& options, Order& order) {
+  for (const std::string& assignment : options.assignments) {
+    const std::string key = assignment.substr(0, assignment.find('='));
+    if (key.starts_with("scheduler") || key.starts_with("attention") ||
+        (key.starts_with("parallel") && key != "parallel.threads")) {
+      order.warnings.push_back(key + " has no effect on decoding");
+    }
+  }
+}
+
+}  // namespace
+
+Outcome decode_command(const Options& options) {
+  const SavedLatents saved(options.latents_file);
+  Session session(options, MissingWeights::refuse, &saved);
+  Order& order = session.orders().front();
+  warn_of_denoising_keys(options, order);
+  check_outputs(session.orders());
+
+  const Engine engine = session.load();
+  announce_order(session, options.latents_file, order);
+  Denoised denoised =
+      engine.restore(order, saved.latents(), saved.noise_dtype(session.blueprint().pipeline()));
+  const std::filesystem::path file = write_output(session, engine, order, denoised);
+  announce_output(session, order, denoised.seconds, file);
+  session.finish_report(engine);
+  return {};
+}
+
+}  // namespace weft

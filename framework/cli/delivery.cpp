@@ -1,0 +1,79 @@
+#include "framework/cli/delivery.h"
+
+#include <iostream>
+
+#include "framework/media/result_file.h"
+#include "framework/media/video_encoder.h"
+#include "framework/media/whole_file.h"
+
+namespace weft {
+
+namespace fs = std::filesystem;
+
+std::string shown(const fs::path& file) {
+  const fs::path relative = fs::proximate(file.parent_path().empty() ? "." : file.parent_path());
+  const bool outside = *relative.begin() == "..";
+  return ((outside ? fs::weakly_canonical(relative) : relative) / file.filename())
+      .lexically_normal();
+}
+
+void check_outputs(const std::vector<Order>& orders) {
+  std::set<std::tuple<FileFormat, int64_t, int64_t, double>> tried;
+  for (const Order& order : orders) {
+    require_writable(order.output);
+    const Extent extent = order.task->extent();
+    if (is_video(order.format) &&
+        tried.emplace(order.format, extent.width, extent.height, extent.frame_rate).second) {
+      try {
+        try_video_encoder(order.format, extent);
+      } catch (const std::runtime_error& error) {
+        throw InputError(order.output.string(), ": cannot be encoded: ", error.what(),
+                         "\nA .safetensors output needs no encoder, and weft decode can turn it "
+                         "into a video later.");
+      }
+    }
+  }
+}
+
+void announce_order(Session& session, const std::string& title, const Order& order) {
+  const Extent extent = order.task->extent();
+  session.progress().note(concat(title, ": ", extent.width, "x", extent.height,
+                                 extent.frames > 1 ? concat(", ", extent.frames, " frames") : "",
+                                 ", seed ", order.draw.seed));
+  for (const std::string& warning : order.warnings) {
+    session.progress().note("warning: " + warning);
+  }
+}
+
+fs::path write_output(Session& session, const Engine& engine, const Order& order,
+                      Denoised& denoised, const std::set<fs::path>& reserved) {
+  const auto fill = [&](const Descriptor& file) {
+    const auto writer =
+        start_result(file, order.format, {order.task->extent(), denoised.latents, order.settings});
+    const auto add = [&](const Tensor& pixels) { writer->add(pixels); };
+    engine.decode(order, denoised, add, session.progress());
+    writer->finish();
+  };
+  return write_whole_file(order.output, fill,
+                          session.options().overwrite ? IfExists::replace : IfExists::number,
+                          reserved);
+}
+
+void announce_output(Session& session, const Order& order, const Seconds& seconds,
+                     const fs::path& file) {
+  Report entry = {{"output", shown(file)}};
+  entry.update(report_request(order, seconds));
+  session.report()["requests"].push_back(entry);
+
+  if (file != order.output) {
+    session.progress().note(shown(order.output) +
+                            " exists, and is kept; --overwrite would replace it");
+  }
+  const std::string earlier = concat("encoded in ", duration_text(seconds.encode), ", denoised in ",
+                                     duration_text(seconds.denoise), ", ");
+  session.progress().note(concat(session.options().command == Command::run ? earlier : "",
+                                 "decoded in ", duration_text(seconds.decode)));
+  std::cout << shown(file) << std::endl;
+}
+
+}  // namespace weft

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "framework/parallel/supervisor.h"
+
+namespace weft {
+
+/// The status and the message for the exception that is being handled.
+Outcome current_failure();
+
+}  // namespace weft

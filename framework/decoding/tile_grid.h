@@ -1,0 +1,23 @@
+#pragma once
+
+#include "framework/job/job.h"
+#include "weft/component.h"
+
+namespace weft {
+
+/// Overlapping tiles, in pixels. Sizes and strides are multiples of `latent`.
+struct TileGrid {
+  /// Whether a picture of this size needs more than one.
+  bool cuts(Sides picture) const { return picture[0] > size[0] || picture[1] > size[1]; }
+
+  Sides size;
+  Sides stride;
+  int64_t latent;
+  int64_t blend_step;
+};
+
+/// The job's tiles over the autoencoder's own. Throws an InputError if they do not suit it.
+TileGrid choose_tiles(const VaeOptions& options, const Component& autoencoder,
+                      const std::string& class_name);
+
+}  // namespace weft

@@ -1,0 +1,99 @@
+#include "framework/engine/saved_latents.h"
+
+#include <algorithm>
+
+namespace weft {
+
+SavedLatents::SavedLatents(const std::filesystem::path& file)
+    : origin_(file.string() + ": "), file_(file) {}
+
+at::ScalarType SavedLatents::noise_dtype(const Pipeline& pipeline) const {
+  const std::vector<ComponentUse> uses = pipeline.components();
+  const auto transformer = std::ranges::find(uses, Role::transformer, &ComponentUse::role);
+  TORCH_CHECK(transformer != uses.end(), "the pipeline names no transformer");
+  const Settings dtypes = recorded().table("dtypes");
+  if (const auto dtype = read_dtype(dtypes, transformer->name)) {
+    return *dtype;
+  }
+  throw dtypes.error(transformer->name, "missing; expected a number format");
+}
+
+Job SavedLatents::decoding_job(Job job) const {
+  job.degrees = {};
+  if (!job.vae_dtype && job.dtype != at::kFloat) {
+    job.vae_dtype = read_dtype(recorded().table("dtypes"), "vae");
+  }
+  return job;
+}
+
+Settings SavedLatents::recorded_request(const Blueprint& blueprint, Warnings& warnings) const {
+  nlohmann::json keys = file_.settings;
+  for (const char* key : {"model", "pipeline", "dtypes", "vae", kIndexKey, "output"}) {
+    keys.erase(key);
+  }
+  const Settings trial(keys, origin_);
+  const auto task = blueprint.pipeline().accept(trial, warnings);
+  blueprint.make_scheduler()(blueprint.scheduler_config().overridden_by(trial.table("scheduler")),
+                             task->schedule(), warnings);
+  // Every file records its size and length, even if its pipeline has no such keys.
+  for (const char* key : {"width", "height", "num_frames"}) {
+    if (!trial.effective().contains(key)) {
+      keys.erase(key);
+    }
+  }
+  return {keys, origin_};
+}
+
+void SavedLatents::require_fit(const Order& order) const {
+  const Task& task = *order.task;
+  const Extent extent = task.extent();
+  const Settings settings = recorded();
+  for (const auto& [key, asked] : {std::pair("width", extent.width),
+                                   {"height", extent.height},
+                                   {"num_frames", extent.frames}}) {
+    if (const auto made = settings.require<int64_t>(key); made != asked) {
+      throw settings.error(key, concat("the latents were made for ", made, ", not for ", asked));
+    }
+  }
+  SeededNoise noise({}, {});
+  const Tensor expected = task.final_latents(task.initial_latents(noise)).unsqueeze(0);
+  if (expected.sizes() != file_.latents.sizes()) {
+    throw InputError(origin_, "tensor latents: its settings and this model imply shape ",
+                     expected.sizes(), ", found ", file_.latents.sizes());
+  }
+}
+
+Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
+  const Settings settings = recorded();
+  if (const auto made_by = settings.require<std::string>("pipeline");
+      made_by != blueprint.pipeline_class()) {
+    throw settings.error(
+        "pipeline", concat("expected the job's ", blueprint.pipeline_class(), ", found ", made_by));
+  }
+  noise_dtype(blueprint.pipeline());
+
+  Warnings of_the_run;
+  const Settings request = recorded_request(blueprint, of_the_run);
+  Order order = check_request(request.overridden_by(job.requests.front()), job, blueprint);
+  require_fit(order);
+  choose_draw(order, settings.integer(kIndexKey, 0, {0, order.draw.count - 1}));
+  std::erase_if(order.warnings, [&](const std::string& warning) {
+    return std::ranges::find(of_the_run, warning) != of_the_run.end();
+  });
+
+  // The new file tells of the model and the formats that made the latents, so it can be decoded
+  // too.
+  const auto model = settings.require<std::string>("model");
+  if (model != blueprint.folder().name()) {
+    order.warnings.push_back(concat("the latents were made by ", model, ", and are decoded by ",
+                                    blueprint.folder().name()));
+  }
+  nlohmann::json dtypes = file_.settings["dtypes"];
+  for (const PlannedComponent& loaded : blueprint.components()) {
+    dtypes.erase(loaded.name);
+  }
+  amend_settings(order, {{"model", model}, {"dtypes", dtypes}});
+  return order;
+}
+
+}  // namespace weft

@@ -1,0 +1,50 @@
+#include "framework/media/latents_file.h"
+
+#include "framework/weights/safetensors.h"
+
+namespace weft {
+namespace {
+
+constexpr const char* kVersionKey = "format_version";
+constexpr const char* kVersion = "1";
+constexpr const char* kSettingsKey = "weft";
+constexpr const char* kLatents = "latents";
+
+}  // namespace
+
+std::string encode_latents(const Tensor& latents, const std::string& settings,
+                           const std::optional<Extent>& pixels) {
+  const Tensor values = latents.unsqueeze(0).cpu().to(at::kFloat).contiguous();
+  std::map<std::string, TensorLayout> layouts = {{kLatents, {at::kFloat, values.sizes().vec()}}};
+  if (pixels) {
+    layouts["pixels"] = {at::kFloat, {pixels->frames, pixels->height, pixels->width, 3}};
+  }
+  return encode_safetensors_header(layouts, {{kVersionKey, kVersion}, {kSettingsKey, settings}})
+      .append(bytes_of(values));
+}
+
+LatentsFile::LatentsFile(const std::filesystem::path& file) {
+  const SafetensorsFile stored(file);
+  const Metadata& metadata = stored.metadata();
+  if (!metadata.contains(kVersionKey) || !metadata.contains(kSettingsKey)) {
+    throw InputError(file.string(), ": not written by weft: expected ", kVersionKey, " and ",
+                     kSettingsKey, " in its metadata");
+  }
+  if (metadata.at(kVersionKey) != kVersion) {
+    throw InputError(file.string(), ": ", kVersionKey, ": expected ", kVersion, ", found ",
+                     metadata.at(kVersionKey), "; a later weft may read it");
+  }
+  settings = nlohmann::json::parse(metadata.at(kSettingsKey), nullptr, /*allow_exceptions=*/false);
+  if (!settings.is_object()) {
+    throw InputError(file.string(), ": the settings in its metadata are not a JSON object");
+  }
+  if (!stored.entries().contains(kLatents)) {
+    throw InputError(file.string(), ": tensor ", kLatents, " is missing");
+  }
+  latents = stored.read(kLatents).to(at::kFloat, false, /*copy=*/true);
+  if (!latents.isfinite().all().item<bool>()) {
+    throw InputError(file.string(), ": tensor ", kLatents, " holds NaN or infinity");
+  }
+}
+
+}  // namespace weft
