@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <iostream>
 
@@ -7,6 +10,16 @@
 
 namespace weft {
 namespace {
+
+/// An output that took the place of a closed standard stream would get the progress written into
+/// it.
+void fill_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      open("/dev/null", O_RDWR);
+    }
+  }
+}
 
 Outcome dispatch(const std::vector<std::string>& arguments) {
   const std::optional<Options> options = parse_options(arguments);
@@ -36,6 +49,7 @@ Outcome execute(const std::vector<std::string>& arguments) {
 }  // namespace weft
 
 int main(int argc, char** argv) {
+  weft::fill_closed_streams();
   const weft::Outcome outcome = weft::execute({argv, argv + argc});
   if (outcome.status != 0) {
     if (const auto rendezvous = weft::Supervisor::own_rendezvous()) {

@@ -108,6 +108,12 @@ TEST_F(Video, NamesAndPromptsStayText) {
   EXPECT_TRUE(json::parse(settings)["prompt"] == prompt);
 }
 
+TEST_F(Video, ClosedStandardStreamsDoNoHarm) {
+  write_job();
+  tool({"sh", "-c", R"("$0" run job.toml -o a.mp4 <&- >&- 2>&-)", program()});
+  EXPECT_EQ(probe("a.mp4")["streams"][0]["nb_read_frames"], "1");
+}
+
 TEST_F(Video, AMissingEncoderOrFolderIsRefusedBeforeLoading) {
   write_job();
   expect_refusal(run_job({"-o", "job.toml/a.mp4"}), {"job.toml/a.mp4", "cannot be written"});
