@@ -5,6 +5,7 @@
 #include <ATen/ops/empty_like.h>
 
 #include "kernels/chunk_moments.h"
+#include "kernels/cpu/packed_convolution.h"
 #include "kernels/cpu/packed_matrix.h"
 #include "kernels/cpu/workers.h"
 #include "weft/layers/conv.h"
@@ -27,12 +28,27 @@ void for_stretches(const Tensor& in, const Tensor& out, const Work& work) {
 }
 
 Tensor normalize(const Tensor& x, bool centered, const Floats& gain, const Floats& shift,
-                 double eps) {
+                 double eps, Activation activation = Activation::none) {
   Tensor result = at::empty(x.sizes(), x.options());
   for_stretches(x.contiguous(), result, [&](const Rows& in, const Rows& out) {
-    normalize_rows(in, {centered, static_cast<float>(eps), gain.from(), shift.from()}, out);
+    normalize_rows(in, {centered, static_cast<float>(eps), gain.from(), shift.from(), activation},
+                   out);
   });
   return result;
+}
+
+/// Runs `work(token, its parts)` for x: [tokens, parts, width], in parallel.
+template <class Work>
+void for_tokens(const Tensor& x, const Work& work) {
+  const Rows tokens = rows_of(x.view({x.size(0), x.size(1) * x.size(2)}));
+  const int64_t width = x.size(2);
+  at::parallel_for(0, tokens.count, divide_up(kValuesPerTask, tokens.width),
+                   [&](int64_t first, int64_t last) {
+                     for (int64_t token = first; token < last; ++token) {
+                       work(token, Rows{tokens.slice(token, 1).data, tokens.format,
+                                        tokens.width / width, width, width});
+                     }
+                   });
 }
 
 void map(const Tensor& x, const ColumnMap& map, const Tensor& result) {
@@ -45,13 +61,22 @@ std::unique_ptr<Matrix> CpuOps::matrix(const MatrixValues& values, Placement pla
   return std::make_unique<PackedMatrix>(values, placement.dtype);
 }
 
+std::unique_ptr<Convolution> CpuOps::convolution(const Tensor& weight, const Tensor& bias) const {
+  return std::make_unique<PackedConvolution>(weight, bias);
+}
+
 Tensor CpuOps::layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
                           double eps) const {
   return normalize(x, /*centered=*/true, Floats(gain), Floats(bias), eps);
 }
 
 Tensor CpuOps::rms_norm(const Tensor& x, const Tensor& gain, double eps) const {
-  return normalize(x, /*centered=*/false, Floats(gain), Floats(Tensor()), eps);
+  return rms_affine(x, gain, {}, eps, Activation::none);
+}
+
+Tensor CpuOps::rms_affine(const Tensor& x, const Tensor& gain, const Tensor& shift, double eps,
+                          Activation activation) const {
+  return normalize(x, /*centered=*/false, Floats(gain), Floats(shift), eps, activation);
 }
 
 Tensor CpuOps::norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
@@ -70,19 +95,41 @@ void CpuOps::qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& 
   const int64_t head_size = qkv.size(3);
   TORCH_CHECK(rotation.sizes() == at::IntArrayRef({qkv.size(0), head_size}), "the rotation is ",
               rotation.sizes(), " for heads of ", qkv.sizes());
-  const Rows all_heads = rows_of(qkv.view({qkv.size(0) * 3 * heads, head_size}));
   const Floats gain(gains);
   const Floats turns(rotation);
-  at::parallel_for(0, qkv.size(0), divide_up(kValuesPerTask, heads * head_size),
-                   [&](int64_t first, int64_t last) {
-                     for (int64_t token = first; token < last; ++token) {
-                       for (const int64_t part : {0, 1}) {
-                         normalize_and_rotate(all_heads.slice((3 * token + part) * heads, heads),
-                                              gain.from(part * head_size), static_cast<float>(eps),
-                                              turns.from(token * head_size));
-                       }
-                     }
-                   });
+  for_tokens(qkv.view({qkv.size(0), 3 * heads, head_size}), [&](int64_t token, const Rows& all) {
+    for (const int64_t part : {0, 1}) {
+      normalize_and_rotate(all.slice(part * heads, heads), gain.from(part * head_size),
+                           static_cast<float>(eps), turns.from(token * head_size));
+    }
+  });
+}
+
+Tensor CpuOps::sum_squares(const Tensor& x) const {
+  Tensor result = at::empty({x.size(0), x.size(1)}, at::kFloat);
+  auto* sums = result.data_ptr<float>();
+  for_tokens(x, [&](int64_t token, const Rows& parts) {
+    sum_row_squares(parts, sums + token * parts.count);
+  });
+  return result;
+}
+
+void CpuOps::scale_and_rotate(const Tensor& x, const Tensor& factors, const Tensor& gains,
+                              const Tensor& rotation) const {
+  const int64_t period = rotation.defined() ? rotation.size(1) : x.size(2);
+  TORCH_CHECK(!rotation.defined() || (rotation.size(0) == x.size(0) && x.size(2) % period == 0),
+              "the rotation is ", rotation.sizes(), " for ", x.sizes());
+  const Floats factor(factors);
+  const Floats gain(gains);
+  const Floats turns(rotation);
+  for_tokens(x, [&](int64_t token, const Rows& parts) {
+    for (int64_t part = 0; part < parts.count; ++part) {
+      scale_and_rotate_rows(
+          {parts.slice(part, 1).data, parts.format, parts.width / period, period, period},
+          *factor.from(token * parts.count + part), gain.from(part * parts.width),
+          turns.from(token * period));
+    }
+  });
 }
 
 Tensor CpuOps::channel_moments(const Tensor& x) const {

@@ -6,8 +6,8 @@
 
 namespace weft::cpu {
 
-/// A weight that is packed once for oneDNN's micro-kernel. The epilogue runs on each tile of sums
-/// while it is in cache. 16-bit weights stay 16-bit even where the products are float32.
+/// A weight that is packed once for oneDNN's micro-kernel. 16-bit weights stay 16-bit even where
+/// the products are float32.
 class PackedMatrix : public Matrix {
  public:
   PackedMatrix(const MatrixValues& values, at::ScalarType dtype);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/vector_math.cpp"
@@ -49,14 +48,18 @@ void map_rows(const Rows& in, const ColumnMap& map, const Rows& out) {
       });
 }
 
-/// One over the root of the mean square distance from `center`.
 template <class T>
-HWY_INLINE float inverse_spread(const T* row, int64_t width, float center, float eps) {
-  const float squares = sum_lanes(width, [&](auto d, int64_t i) HWY_ATTR {
+HWY_INLINE float squares_about(const T* row, int64_t width, float center) {
+  return sum_lanes(width, [&](auto d, int64_t i) HWY_ATTR {
     const auto x = hn::Sub(load(d, row + i), hn::Set(d, center));
     return hn::Mul(x, x);
   });
-  return 1 / std::sqrt(squares / static_cast<float>(width) + eps);
+}
+
+/// One over the root of the mean square distance from `center`.
+template <class T>
+HWY_INLINE float inverse_spread(const T* row, int64_t width, float center, float eps) {
+  return 1 / std::sqrt(squares_about(row, width, center) / static_cast<float>(width) + eps);
 }
 
 void normalize_rows(const Rows& in, const Norm& norm, const Rows& out) {
@@ -70,43 +73,60 @@ void normalize_rows(const Rows& in, const Norm& norm, const Rows& out) {
       for_lanes(in.width, [&](auto d, int64_t i) HWY_ATTR {
         const auto unit = hn::Mul(hn::Sub(value(d, i), hn::Set(d, mean)), hn::Set(d, factor));
         const auto shift = norm.shift != nullptr ? load(d, norm.shift + i) : hn::Zero(d);
-        store(d, hn::MulAdd(unit, load(d, norm.gain + i), shift), to + i);
+        store(d, activate(d, hn::MulAdd(unit, load(d, norm.gain + i), shift), norm.activation),
+              to + i);
       });
     }
   });
 }
 
+template <class T>
+HWY_INLINE void scale_and_rotate(T* row, int64_t width, float factor, const float* gain,
+                                 const float* rotation) {
+  const auto scaled = [&](auto d, int64_t i) HWY_ATTR {
+    return hn::Mul(hn::Mul(load(d, row + i), hn::Set(d, factor)), load(d, gain + i));
+  };
+  for_lanes(width, [&]<class D>(D d, int64_t i) HWY_ATTR {
+    const auto x = scaled(d, i);
+    if (rotation == nullptr) {
+      store(d, x, row + i);
+    } else if constexpr (hn::MaxLanes(D()) > 1) {
+      const auto turn = load(d, rotation + i);
+      const auto crossed = hn::Mul(hn::Reverse2(d, x), hn::DupEven(hn::Reverse2(d, turn)));
+      store(d, hn::MulAdd(x, hn::DupEven(turn), hn::OddEven(crossed, hn::Neg(crossed))), row + i);
+    } else if (i % 2 == 0) {
+      const auto y = scaled(d, i + 1);
+      const auto cosine = load(d, rotation + i);
+      const auto sine = load(d, rotation + i + 1);
+      store(d, hn::NegMulAdd(y, sine, hn::Mul(x, cosine)), row + i);
+      store(d, hn::MulAdd(x, sine, hn::Mul(y, cosine)), row + i + 1);
+    }
+  });
+}
+
 void normalize_and_rotate(const Rows& heads, const float* gain, float eps, const float* rotation) {
-  // A pair turns by x * direct + swapped x * crossed, with the gains folded into both.
-  const int64_t width = heads.width;
-  thread_local std::vector<float> scratch;
-  scratch.resize(2 * width);
-  float* direct = scratch.data();
-  float* crossed = direct + width;
-  for (int64_t i = 0; i < width; i += 2) {
-    direct[i] = rotation[i] * gain[i];
-    direct[i + 1] = rotation[i] * gain[i + 1];
-    crossed[i] = -rotation[i + 1] * gain[i + 1];
-    crossed[i + 1] = rotation[i + 1] * gain[i];
-  }
   with_type(heads.format, heads.data, [&](auto* head) HWY_ATTR {
     for (int64_t row = 0; row < heads.count; ++row, head += heads.stride) {
-      const float factor = inverse_spread(head, width, 0, eps);
-      const auto turn = [&](auto d, int64_t i, auto x, auto swapped) HWY_ATTR {
-        const auto turned =
-            hn::MulAdd(x, load(d, direct + i), hn::Mul(swapped, load(d, crossed + i)));
-        store(d, hn::Mul(turned, hn::Set(d, factor)), head + i);
-      };
-      for_lanes(width, [&]<class D>(D d, int64_t i) HWY_ATTR {
-        const auto x = load(d, head + i);
-        if constexpr (hn::MaxLanes(D()) > 1) {
-          turn(d, i, x, hn::Reverse2(d, x));
-        } else if (i % 2 == 0) {
-          const auto y = load(d, head + i + 1);
-          turn(d, i, x, y);
-          turn(d, i + 1, y, x);
-        }
-      });
+      scale_and_rotate(head, heads.width, inverse_spread(head, heads.width, 0, eps), gain,
+                       rotation);
+    }
+  });
+}
+
+void sum_row_squares(const Rows& in, float* sums) {
+  with_type(in.format, in.data, [&](const auto* data) HWY_ATTR {
+    for (int64_t row = 0; row < in.count; ++row) {
+      sums[row] = squares_about(data + row * in.stride, in.width, 0);
+    }
+  });
+}
+
+void scale_and_rotate_rows(const Rows& rows, float factor, const float* gains,
+                           const float* rotation) {
+  with_type(rows.format, rows.data, [&](auto* data) HWY_ATTR {
+    for (int64_t row = 0; row < rows.count; ++row) {
+      scale_and_rotate(data + row * rows.stride, rows.width, factor, gains + row * rows.width,
+                       rotation);
     }
   });
 }
@@ -205,6 +225,8 @@ namespace weft::cpu {
 HWY_EXPORT(map_rows);
 HWY_EXPORT(normalize_rows);
 HWY_EXPORT(normalize_and_rotate);
+HWY_EXPORT(sum_row_squares);
+HWY_EXPORT(scale_and_rotate_rows);
 HWY_EXPORT(column_moments);
 HWY_EXPORT(softmax_tile);
 
@@ -218,6 +240,15 @@ void normalize_rows(const Rows& in, const Norm& norm, const Rows& out) {
 
 void normalize_and_rotate(const Rows& heads, const float* gain, float eps, const float* rotation) {
   HWY_DYNAMIC_DISPATCH(normalize_and_rotate)(heads, gain, eps, rotation);
+}
+
+void sum_row_squares(const Rows& in, float* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_row_squares)(in, sums);
+}
+
+void scale_and_rotate_rows(const Rows& rows, float factor, const float* gains,
+                           const float* rotation) {
+  HWY_DYNAMIC_DISPATCH(scale_and_rotate_rows)(rows, factor, gains, rotation);
 }
 
 void column_moments(const Rows& in, float* means, float* variances) {

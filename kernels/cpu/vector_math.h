@@ -59,11 +59,19 @@ struct Norm {
   float eps = 0;
   const float* gain = nullptr;
   const float* shift = nullptr;  // may be null
+  Activation activation = Activation::none;
 };
 void normalize_rows(const Rows& in, const Norm& norm, const Rows& out);
 
 /// RMS-normalises each head in place, and turns its pairs by a row of cosines and sines.
 void normalize_and_rotate(const Rows& heads, const float* gain, float eps, const float* rotation);
+
+/// Writes each row's sum of squares.
+void sum_row_squares(const Rows& in, float* sums);
+/// Multiplies in place by `factor` and by gains that are shaped like the rows, then turns each
+/// row's pairs as above, unless `rotation` is null.
+void scale_and_rotate_rows(const Rows& rows, float factor, const float* gains,
+                           const float* rotation);
 
 /// Writes each column's mean and variance.
 void column_moments(const Rows& in, float* means, float* variances);

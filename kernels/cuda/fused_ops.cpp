@@ -26,10 +26,19 @@ bool packed(std::initializer_list<Tensor> tensors) {
   return packed(first, first.scalar_type(), tensors);
 }
 
+/// Whether each token of x, [tokens, parts, width], is one run of packs.
+bool packed_tokens(const Tensor& x) {
+  return x.size(0) > 0 && x.stride(0) % kPack == 0 && packed({x[0]});
+}
+
+TokenParts parts_of(const Tensor& x) {
+  return {format_of(x), x.data_ptr(), x.size(0), x.size(1), x.size(2), x.stride(0)};
+}
+
 }  // namespace
 
 Tensor FusedOps::normalize(const Tensor& x, bool centered, float gain_offset, const Tensor& gain,
-                           const Tensor& shift, double eps) const {
+                           const Tensor& shift, double eps, bool silu) const {
   Tensor result = at::empty_like(x);
   launcher_->launch(Normalize{.format = format_of(x),
                               .in = x.const_data_ptr(),
@@ -40,7 +49,8 @@ Tensor FusedOps::normalize(const Tensor& x, bool centered, float gain_offset, co
                               .eps = static_cast<float>(eps),
                               .gain_offset = gain_offset,
                               .gain = gain.const_data_ptr(),
-                              .shift = shift.defined() ? shift.const_data_ptr() : nullptr});
+                              .shift = shift.defined() ? shift.const_data_ptr() : nullptr,
+                              .silu = silu});
   return result;
 }
 
@@ -53,6 +63,16 @@ Tensor FusedOps::layer_norm(const Tensor& x, const Tensor& gain, const Tensor& b
 Tensor FusedOps::rms_norm(const Tensor& x, const Tensor& gain, double eps) const {
   return packed({x, gain}) ? normalize(x, /*centered=*/false, 0, gain, {}, eps)
                            : Ops::rms_norm(x, gain, eps);
+}
+
+Tensor FusedOps::rms_affine(const Tensor& x, const Tensor& gain, const Tensor& shift, double eps,
+                            Activation activation) const {
+  if (!packed({x, gain, shift.defined() ? shift : gain})) {
+    return Ops::rms_affine(x, gain, shift, eps, activation);
+  }
+  const bool silu = activation == Activation::silu;
+  const Tensor result = normalize(x, /*centered=*/false, 0, gain, shift, eps, silu);
+  return silu ? result : activate(result, activation);
 }
 
 Tensor FusedOps::norm_modulate(const Tensor& x, const Tensor& shift, const Tensor& scale,
@@ -78,6 +98,27 @@ void FusedOps::qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor
   launcher_->launch(QkNormRope{format_of(qkv), qkv.data_ptr(), qkv.size(0), qkv.size(2),
                                qkv.size(3), static_cast<float>(eps), gains.const_data_ptr(),
                                rotation.const_data_ptr<float>()});
+}
+
+Tensor FusedOps::sum_squares(const Tensor& x) const {
+  if (!packed_tokens(x)) {
+    return Ops::sum_squares(x);
+  }
+  Tensor result = at::empty({x.size(0), x.size(1)}, x.options().dtype(at::kFloat));
+  launcher_->launch(SumSquares{parts_of(x), result.data_ptr<float>()});
+  return result;
+}
+
+void FusedOps::scale_and_rotate(const Tensor& x, const Tensor& factors, const Tensor& gains,
+                                const Tensor& rotation) const {
+  const bool rotates = rotation.defined();
+  if (!packed_tokens(x) || !packed({x[0], gains}) || !factors.is_contiguous() ||
+      (rotates && (!packed({rotation}) || rotation.size(0) != x.size(0)))) {
+    return Ops::scale_and_rotate(x, factors, gains, rotation);
+  }
+  launcher_->launch(ScaleAndRotate{
+      parts_of(x), factors.const_data_ptr<float>(), gains.const_data_ptr(),
+      rotates ? rotation.const_data_ptr<float>() : nullptr, rotates ? rotation.size(1) : 0});
 }
 
 Tensor FusedOps::channel_moments(const Tensor& x) const {

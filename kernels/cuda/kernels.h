@@ -40,6 +40,25 @@ WEFT_HOST_DEVICE void store(const Pack<float>& wide, void* data, int64_t pack) {
   static_cast<Pack<T>*>(data)[pack] = stored;
 }
 
+WEFT_HOST_DEVICE float silu_of(float x) { return x / (1 + expf(-x)); }
+
+WEFT_HOST_DEVICE Pack<float> scaled(Pack<float> x, float factor, const Pack<float>& gains) {
+  for (int i = 0; i < kPack; ++i) {
+    x.values[i] *= factor * gains.values[i];
+  }
+  return x;
+}
+
+/// Turns each pair by a cosine and a sine.
+WEFT_HOST_DEVICE Pack<float> rotated(const Pack<float>& x, const Pack<float>& turn) {
+  Pack<float> result{};
+  for (int i = 0; i < kPack; i += 2) {
+    result.values[i] = x.values[i] * turn.values[i] - x.values[i + 1] * turn.values[i + 1];
+    result.values[i + 1] = x.values[i] * turn.values[i + 1] + x.values[i + 1] * turn.values[i];
+  }
+  return result;
+}
+
 /// Kept about the mean, so that a large mean costs no precision.
 struct Moments {
   float count = 0;
@@ -103,8 +122,9 @@ struct Kernel<T, Normalize> : Normalize {
       const Pack<float> gains = load<T>(gain, pack);
       const Pack<float> shifts = shift != nullptr ? load<T>(shift, pack) : Pack<float>{};
       for (int i = 0; i < kPack; ++i) {
-        x.values[i] =
+        const float value =
             (x.values[i] - center) * factor * (gain_offset + gains.values[i]) + shifts.values[i];
+        x.values[i] = silu ? silu_of(value) : value;
       }
       store<T>(x, out, row * packs + pack);
     }
@@ -130,17 +150,51 @@ struct Kernel<T, QkNormRope> : QkNormRope {
     const float factor = moments.inverse_spread(0, eps);
     const bool is_key = item - token(item) * 2 * heads >= heads;
     for (int64_t pack = lane; pack < packs; pack += kLanes) {
-      Pack<float> x = load<T>(qkv, row(item) * packs + pack);
-      const Pack<float> gain = load<T>(gains, is_key ? packs + pack : pack);
-      const Pack<float> turn = load<float>(rotation, token(item) * packs + pack);
-      for (int i = 0; i < kPack; i += 2) {
-        const float real = x.values[i] * factor * gain.values[i];
-        const float imaginary = x.values[i + 1] * factor * gain.values[i + 1];
-        x.values[i] = real * turn.values[i] - imaginary * turn.values[i + 1];
-        x.values[i + 1] = real * turn.values[i + 1] + imaginary * turn.values[i];
-      }
-      store<T>(x, qkv, row(item) * packs + pack);
+      const Pack<float> x = scaled(load<T>(qkv, row(item) * packs + pack), factor,
+                                   load<T>(gains, is_key ? packs + pack : pack));
+      store<T>(rotated(x, load<float>(rotation, token(item) * packs + pack)), qkv,
+               row(item) * packs + pack);
     }
+  }
+};
+
+/// An item is one part of one token.
+template <class T>
+struct Kernel<T, SumSquares> : SumSquares {
+  static constexpr int kLanes = 32;
+
+  WEFT_HOST_DEVICE int64_t items() const { return tokens * parts; }
+
+  WEFT_HOST_DEVICE Moments measure(int64_t item, int lane) const {
+    return measure_row<T, kLanes>(static_cast<T*>(data) + item / parts * token_stride, item % parts,
+                                  width / kPack, lane);
+  }
+
+  WEFT_HOST_DEVICE void write(int64_t item, int lane, const Moments& moments) const {
+    if (lane == 0) {
+      sums[item] = moments.squares + moments.count * moments.mean * moments.mean;
+    }
+  }
+};
+
+/// An item is a pack.
+template <class T>
+struct Kernel<T, ScaleAndRotate> : ScaleAndRotate {
+  static constexpr int kLanes = 1;
+
+  WEFT_HOST_DEVICE int64_t items() const { return tokens * parts * width / kPack; }
+
+  WEFT_HOST_DEVICE void write(int64_t item) const {
+    const int64_t packs = parts * width / kPack;
+    const int64_t token = item / packs;
+    const int64_t pack = item % packs;
+    T* row = static_cast<T*>(data) + token * token_stride;
+    Pack<float> x =
+        scaled(load<T>(row, pack), factors[item / (width / kPack)], load<T>(gains, pack));
+    if (rotation != nullptr) {
+      x = rotated(x, load<float>(rotation + token * period, pack % (period / kPack)));
+    }
+    store<T>(x, row, pack);
   }
 };
 
@@ -206,7 +260,7 @@ struct Kernel<T, ScaleChannels> : ScaleChannels {
     const Pack<float> shifts = load<float>(shift, pack % (channels / kPack));
     for (int i = 0; i < kPack; ++i) {
       const float value = x.values[i] * scales.values[i] + shifts.values[i];
-      x.values[i] = silu ? value / (1 + expf(-value)) : value;
+      x.values[i] = silu ? silu_of(value) : value;
     }
     store<T>(x, out, pack);
   }
@@ -220,6 +274,8 @@ class KernelLauncher : public Launcher {
 
   void launch(const Normalize& arguments) const override { run(arguments); }
   void launch(const QkNormRope& arguments) const override { run(arguments); }
+  void launch(const SumSquares& arguments) const override { run(arguments); }
+  void launch(const ScaleAndRotate& arguments) const override { run(arguments); }
   void launch(const GatedAdd& arguments) const override { run(arguments); }
   void launch(const RunMoments& arguments) const override { run(arguments); }
   void launch(const ScaleChannels& arguments) const override { run(arguments); }

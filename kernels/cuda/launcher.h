@@ -10,7 +10,7 @@ namespace weft::cuda {
 
 constexpr int kPack = 8;  // values that a thread loads at once
 
-/// out = normalised(in) * (gain_offset + gain) + shift
+/// out = [silu](normalised(in) * (gain_offset + gain) + shift)
 struct Normalize {
   Format format;
   const void* in;
@@ -22,6 +22,7 @@ struct Normalize {
   float gain_offset;
   const void* gain;
   const void* shift;  // may be null
+  bool silu;
 };
 
 struct QkNormRope {
@@ -33,6 +34,27 @@ struct QkNormRope {
   float eps;
   const void* gains;
   const float* rotation;
+};
+
+/// [tokens, parts, width], in which only the tokens may lie apart.
+struct TokenParts {
+  Format format;
+  void* data;
+  int64_t tokens;
+  int64_t parts;
+  int64_t width;
+  int64_t token_stride;
+};
+
+struct SumSquares : TokenParts {
+  float* sums;
+};
+
+struct ScaleAndRotate : TokenParts {
+  const float* factors;
+  const void* gains;
+  const float* rotation;  // may be null
+  int64_t period;         // the rotation's width
 };
 
 struct GatedAdd {
@@ -71,6 +93,8 @@ class Launcher {
   virtual ~Launcher() = default;
   virtual void launch(const Normalize& arguments) const = 0;
   virtual void launch(const QkNormRope& arguments) const = 0;
+  virtual void launch(const SumSquares& arguments) const = 0;
+  virtual void launch(const ScaleAndRotate& arguments) const = 0;
   virtual void launch(const GatedAdd& arguments) const = 0;
   virtual void launch(const RunMoments& arguments) const = 0;
   virtual void launch(const ScaleChannels& arguments) const = 0;

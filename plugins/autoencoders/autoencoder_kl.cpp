@@ -1,7 +1,6 @@
 #include "autoencoder_kl.h"
 
 #include <ATen/TensorOperators.h>
-#include <ATen/ops/upsample_nearest2d.h>
 
 #include <algorithm>
 
@@ -50,8 +49,7 @@ Tensor ResidualBlock::operator()(const Tensor& x) const {
   // A statement a layer, so that each of these large pictures is freed before the next is made.
   Tensor hidden = conv_1_(norm_1_(x, Activation::silu));
   hidden = norm_2_(hidden, Activation::silu);
-  hidden = conv_2_(hidden);
-  return hidden.add_(shortcut_ ? (*shortcut_)(x) : x);
+  return conv_2_(hidden, shortcut_ ? (*shortcut_)(x) : x);
 }
 
 PixelAttention::PixelAttention(const Weights& weights, int64_t channels, int64_t groups)
@@ -93,7 +91,7 @@ AutoencoderKl::AutoencoderKl(const Settings& config, const Weights& weights)
       level.blocks.emplace_back(scope / "resnets" / i, std::exchange(depth, next), next, groups_);
     }
     if (levels_.size() < channels_.size()) {
-      level.after_upsampling.emplace(scope / "upsamplers.0.conv", depth, depth, 3);
+      level.upsample.emplace(scope / "upsamplers.0.conv", depth, depth);
     }
   }
   (weights / "encoder").leave_unused();
@@ -111,9 +109,8 @@ Tensor AutoencoderKl::decode(const Tensor& latents) const {
     for (const ResidualBlock& block : level.blocks) {
       x = block(x);
     }
-    if (level.after_upsampling) {
-      x = at::upsample_nearest2d(x, {2 * x.size(2), 2 * x.size(3)});
-      x = (*level.after_upsampling)(x);
+    if (level.upsample) {
+      x = (*level.upsample)(x);
     }
   }
   return out_(norm_out_(x, Activation::silu));

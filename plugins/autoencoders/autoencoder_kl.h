@@ -14,6 +14,7 @@ namespace weft::autoencoders {
 class ResidualBlock {
  public:
   ResidualBlock(const Weights& weights, int64_t inputs, int64_t outputs, int64_t groups);
+  /// May write its result over `x`.
   Tensor operator()(const Tensor& x) const;
 
  private:
@@ -48,7 +49,7 @@ class AutoencoderKl : public Autoencoder {
  private:
   struct Level {
     std::vector<ResidualBlock> blocks;
-    std::optional<Conv> after_upsampling;
+    std::optional<UpsamplingConv> upsample;
   };
 
   double latent_scale_;

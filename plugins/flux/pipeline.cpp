@@ -1,64 +1,38 @@
 #include "pipeline.h"
 
-#include <ATen/TensorOperators.h>
-#include <ATen/ops/arange.h>
-#include <ATen/ops/cartesian_prod.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/zeros.h>
 
 #include "transformer.h"
+#include "weft/config_checks.h"
+#include "weft/guidance.h"
+#include "weft/patches.h"
 #include "weft/request_keys.h"
 
 namespace weft::flux {
-namespace {
 
 constexpr int64_t kPatch = 2;
 constexpr int64_t kDefaultTokensPerSide = 64;
 constexpr int64_t kLongestText = 512;
 
-/// [channels, 2 * rows, 2 * columns] to [rows * columns, 4 * channels].
-Tensor pack(const Tensor& latents) {
-  const Tensor patches = latents.unflatten(2, {-1, kPatch}).unflatten(1, {-1, kPatch});
-  return patches.permute({1, 3, 0, 2, 4}).flatten(2).flatten(0, 1);
-}
-
-Tensor unpack(const Tensor& tokens, int64_t rows, int64_t columns) {
-  const Tensor patches = tokens.view({rows, columns, -1, kPatch, kPatch});
-  return patches.permute({2, 0, 3, 1, 4}).reshape({1, -1, kPatch * rows, kPatch * columns});
-}
-
-void require_equal(const Settings& config, const std::string& key, int64_t fallback,
-                   int64_t expected) {
-  if (const int64_t found = config.dimension(key, fallback); found != expected) {
-    throw config.error(
-        key, concat("FluxPipeline needs ", expected, " to fit the transformer, found ", found));
-  }
-}
-
-}  // namespace
-
 class FluxPipeline::TextToImage : public Task {
  public:
   TextToImage(const FluxPipeline& pipeline, const Settings& request, Warnings& warnings)
       : pipeline_(&pipeline),
-        rows_(tokens_along("height", request, warnings)),
-        columns_(tokens_along("width", request, warnings)),
+        grid_{.rows = tokens_along("height", request, warnings),
+              .columns = tokens_along("width", request, warnings),
+              .patch = kPatch},
         sigmas_(read_sigmas(request, /*default_steps=*/28, warnings)),
         guidance_(request.get("guidance_scale", 3.5)),
-        true_cfg_(request.get("true_cfg_scale", 1.0)),
+        true_cfg_(read_true_cfg(request, 1, warnings)),
         text_length_(request.integer("max_sequence_length", kLongestText, {1, kLongestText})) {
-    prompts_.push_back(tokenize("prompt", request, warnings));
-
-    const bool has_negative = request.find<std::string>("negative_prompt").has_value();
-    const bool has_negative_2 = request.find<std::string>("negative_prompt_2").has_value();
-    if (true_cfg_ > 1 && has_negative) {
-      prompts_.push_back(tokenize("negative_prompt", request, warnings));
-    } else if (true_cfg_ != 1) {
+    for (const std::string& key : true_cfg_.prompt_keys()) {
+      prompts_.push_back(tokenize(key, request, warnings));
+    }
+    if (request.find<std::string>("negative_prompt_2") && !true_cfg_.has_negative) {
       warnings.emplace_back(
-          "true_cfg_scale has no effect unless it is above 1 and there is a negative_prompt, "
-          "which may be empty");
-    } else if (has_negative || has_negative_2) {
-      warnings.emplace_back("negative_prompt has no effect unless true_cfg_scale is above 1");
+          "negative_prompt_2 has no effect unless true_cfg_scale is above 1 and there is a "
+          "negative_prompt");
     }
     if (!pipeline.transformer_.embeds_guidance && request.set_by_user("guidance_scale") &&
         guidance_ != 0) {
@@ -67,14 +41,13 @@ class FluxPipeline::TextToImage : public Task {
   }
 
   Extent extent() const override {
-    return {columns_ * pipeline_->pixels_per_token_, rows_ * pipeline_->pixels_per_token_};
+    return {grid_.columns * pipeline_->pixels_per_token_,
+            grid_.rows * pipeline_->pixels_per_token_};
   }
 
-  Schedule schedule() const override { return {sigmas_, rows_ * columns_}; }
+  Schedule schedule() const override { return {sigmas_, grid_.tokens()}; }
 
   std::vector<NamedTensors> encode(const Components& components) const override {
-    const Tensor positions =
-        at::cartesian_prod({at::arange(1), at::arange(rows_), at::arange(columns_)}).to(at::kFloat);
     std::vector<NamedTensors> branches;
     branches.reserve(prompts_.size());
     for (const Prompt& prompt : prompts_) {
@@ -82,7 +55,7 @@ class FluxPipeline::TextToImage : public Task {
           {input::kPooled, components.encode_text("text_encoder", prompt.clip).pooled},
           {input::kText, components.encode_text("text_encoder_2", prompt.t5).tokens},
           {input::kTextPositions, at::zeros({text_length_, 3})},
-          {input::kImagePositions, positions},
+          {input::kImagePositions, grid_.positions()},
           {input::kGuidance, at::full({1}, guidance_)},
       });
     }
@@ -90,19 +63,15 @@ class FluxPipeline::TextToImage : public Task {
   }
 
   Tensor initial_latents(Noise& noise) const override {
-    const int64_t channels = pipeline_->transformer_.channels / (kPatch * kPatch);
-    return pack(noise.draw({channels, kPatch * rows_, kPatch * columns_}));
+    return grid_.pack(noise.draw(grid_.latent_shape(pipeline_->transformer_.channels)));
   }
 
   Tensor guide(std::span<const Tensor> predictions) const override {
-    if (predictions.size() == 1) {
-      return predictions[0];
-    }
-    return predictions[1] + true_cfg_ * (predictions[0] - predictions[1]);
+    return true_cfg_.combine(predictions);
   }
 
   Tensor decode(const Components& components, const Tensor& latents) const override {
-    return components.decode("vae", unpack(latents, rows_, columns_));
+    return components.decode("vae", grid_.unpack(latents).transpose(0, 1));
   }
 
  private:
@@ -127,11 +96,10 @@ class FluxPipeline::TextToImage : public Task {
   }
 
   const FluxPipeline* pipeline_;
-  int64_t rows_;
-  int64_t columns_;
+  TokenGrid grid_;
   std::vector<double> sigmas_;
   double guidance_;
-  double true_cfg_;
+  Guidance true_cfg_;
   int64_t text_length_;
   std::vector<Prompt> prompts_;
 };
@@ -146,11 +114,11 @@ FluxPipeline::FluxPipeline(const ModelInfo& model)
   pixels_per_token_ = kPatch << (std::clamp<size_t>(levels, 1, 8) - 1);
   clip_length_ = clip.dimension("max_position_embeddings", 77);
 
-  require_equal(model.config("transformer"), "out_channels", transformer_.channels,
-                transformer_.channels);
-  require_equal(vae, "latent_channels", 4, transformer_.channels / (kPatch * kPatch));
-  require_equal(clip, "hidden_size", 512, transformer_.pooled_width);
-  require_equal(model.config("text_encoder_2"), "d_model", 512, transformer_.text_width);
+  require_fit(model.config("transformer"), "out_channels", transformer_.channels,
+              transformer_.channels);
+  require_fit(vae, "latent_channels", 4, transformer_.channels / (kPatch * kPatch));
+  require_fit(clip, "hidden_size", 512, transformer_.pooled_width);
+  require_fit(model.config("text_encoder_2"), "d_model", 512, transformer_.text_width);
 }
 
 std::vector<ComponentUse> FluxPipeline::components() const {

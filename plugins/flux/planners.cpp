@@ -1,6 +1,7 @@
 #include "planners.h"
 
 #include "transformer.h"
+#include "weft/config_checks.h"
 
 namespace weft::flux {
 
@@ -16,10 +17,7 @@ CpPlan cp_plan(const Settings& /*config*/) {
 
 TpPlan tp_plan(const Settings& config, int64_t degree) {
   const Config model(config);
-  if (degree > model.heads) {
-    throw InputError("parallel.tensor is ", degree, ", but the transformer has only ", model.heads,
-                     " heads. parallel.ulysses takes any number of ranks.");
-  }
+  require_a_head_each(degree, model.heads);
   // The MLP is divided in head-sized units too, so that one rule fits both segments of proj_out.
   const int64_t head = model.head_size;
   // Modulations are a quarter of the weights, and are gathered just once a request.

@@ -21,7 +21,7 @@ class FluxTransformer::BoundPass : public Pass {
                                                   conditioning.at(input::kImagePositions)),
                                         model.config_.rotary_axes, kRotaryTheta)} {
     const Tensor conditions = model.conditions(conditioning, timesteps);
-    for (const DoubleBlock& block : model.double_blocks_) {
+    for (const JointBlock& block : model.double_blocks_) {
       modulations_.push_back(block.modulations(conditions));
     }
     for (const SingleBlock& block : model.single_blocks_) {
@@ -53,7 +53,7 @@ class FluxTransformer::BoundPass : public Pass {
  private:
   const FluxTransformer* model_;
   Tensor text_;
-  Layout layout_;
+  TokenLayout layout_;
   std::vector<Tensor> modulations_;  // by block, then by step
   Tensor final_modulations_;
 };
@@ -65,7 +65,13 @@ FluxTransformer::FluxTransformer(const Settings& config, const Weights& weights)
       time_in_(weights / "time_text_embed.timestep_embedder", kSinusoids, config_.width),
       pooled_in_(weights / "time_text_embed.text_embedder", config_.pooled_width, config_.width),
       double_blocks_(
-          (weights / "transformer_blocks").stack<DoubleBlock>(config_.double_blocks, config_)),
+          (weights / "transformer_blocks")
+              .stack<JointBlock>(config_.double_blocks,
+                                 JointBlock::Shape{config_.width,
+                                                   config_.head_size,
+                                                   kNormEps,
+                                                   {"norm1_context.linear", "ff_context"},
+                                                   {"norm1.linear", "ff"}})),
       single_blocks_((weights / "single_transformer_blocks")
                          .stack<SingleBlock>(config_.single_blocks, config_)),
       final_modulation_(weights / "norm_out.linear", config_.width, 2 * config_.width),

@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "blocks.h"
+#include "single_block.h"
+#include "weft/layers/joint_block.h"
 
 namespace weft::flux {
 
@@ -26,17 +27,6 @@ class FluxTransformer : public Transformer {
  private:
   class BoundPass;
 
-  class Embedder {
-   public:
-    Embedder(const Weights& weights, int64_t inputs, int64_t width)
-        : in_(weights / "linear_1", inputs, width), out_(weights / "linear_2", width, width) {}
-    Tensor operator()(const Tensor& x) const { return out_(in_(x, Activation::silu)); }
-
-   private:
-    Linear in_;
-    Linear out_;
-  };
-
   /// What every modulation is computed from: [steps, width].
   Tensor conditions(const NamedTensors& conditioning, const Tensor& timesteps) const;
 
@@ -46,7 +36,7 @@ class FluxTransformer : public Transformer {
   Embedder time_in_;
   Embedder pooled_in_;
   std::optional<Embedder> guidance_in_;
-  std::vector<DoubleBlock> double_blocks_;
+  std::vector<JointBlock> double_blocks_;
   std::vector<SingleBlock> single_blocks_;
   Linear final_modulation_;
   AdaptiveNorm final_norm_;

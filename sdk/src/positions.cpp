@@ -26,7 +26,10 @@ Tensor rotary_table(const Tensor& positions, std::span<const int64_t> axis_width
     const auto axis = static_cast<int64_t>(by_axis.size());
     by_axis.push_back(exact.select(1, axis).outer((-std::log(theta) * exponents).exp()));
   }
-  const Tensor angles = at::cat(by_axis, 1);
+  return rotations_by(at::cat(by_axis, 1));
+}
+
+Tensor rotations_by(const Tensor& angles) {
   return at::stack({angles.cos(), angles.sin()}, -1).flatten(1).to(at::kFloat);
 }
 

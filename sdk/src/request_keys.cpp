@@ -1,10 +1,14 @@
 #include "weft/request_keys.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace weft {
 
 constexpr int64_t kLongestSide = 16000;  // WebP ends at 16,383
+constexpr int64_t kMostFrames = 4001;
+constexpr int64_t kMostTokens = 4'000'000;
+constexpr Bounds<double> kFrameRates{1, 240};
 constexpr int64_t kMostSteps = 1000;
 constexpr size_t kLongestPrompt = 1'000'000;
 
@@ -19,22 +23,48 @@ int64_t read_side(const Settings& request, const std::string& key, int64_t fallb
   return rounded;
 }
 
-std::vector<double> read_sigmas(const Settings& request, int64_t default_steps,
-                                Warnings& warnings) {
-  const auto given = request.find<std::vector<double>>("sigmas");
-  if (given && (given->empty() || std::ssize(*given) > kMostSteps || std::ranges::min(*given) < 0 ||
-                std::ranges::max(*given) > 1)) {
-    throw request.error("sigmas", concat("expected 1 to ", kMostSteps, " numbers from 0 to 1"));
+int64_t read_strict_side(const Settings& request, const std::string& key, int64_t fallback,
+                         int64_t required, int64_t multiple, Warnings& warnings) {
+  if (const int64_t asked = request.integer(key, fallback, {multiple, kLongestSide});
+      asked % required != 0) {
+    const int64_t unit = std::lcm(required, multiple);
+    const int64_t below = asked / unit * unit;
+    throw request.error(key, concat("expected a multiple of ", unit, ", found ", asked,
+                                    "; the nearest are ", below, " and ", below + unit));
   }
-  const int64_t steps = request.integer(
-      "num_inference_steps", given ? std::ssize(*given) : default_steps, {1, kMostSteps});
-  if (given) {
-    if (steps != std::ssize(*given)) {
-      warnings.push_back(
-          concat("num_inference_steps has no effect: sigmas gives ", given->size(), " steps"));
-    }
-    return *given;
+  return read_side(request, key, fallback, multiple, warnings);
+}
+
+int64_t read_latent_frames(const Settings& request, int64_t fallback, int64_t group,
+                           FrameRounding rounding, Warnings& warnings) {
+  const int64_t asked = request.integer("num_frames", fallback, {1, kMostFrames});
+  const bool rounds_up = rounding == FrameRounding::nearest_group && group > 1;
+  const int64_t groups = (rounds_up ? asked : asked - 1) / group;
+  if (groups * group + 1 != asked) {
+    warnings.push_back(concat("num_frames ", asked, " is not 1 more than a multiple of ", group,
+                              ", and was rounded to ", groups * group + 1));
   }
+  return groups + 1;
+}
+
+double read_frame_rate(const Settings& request, double fallback) {
+  const double rate = request.get("frame_rate", fallback);
+  if (rate < kFrameRates.min || rate > kFrameRates.max) {
+    throw request.error("frame_rate", concat("expected ", kFrameRates.min, " to ", kFrameRates.max,
+                                             ", found ", rate));
+  }
+  return rate;
+}
+
+void require_few_enough_tokens(const Settings& request, int64_t tokens) {
+  if (tokens > kMostTokens) {
+    throw request.error("num_frames", concat("at this width and height the video has ", tokens,
+                                             " tokens; expected at most ", kMostTokens));
+  }
+}
+
+std::vector<double> read_steps(const Settings& request, int64_t default_steps) {
+  const int64_t steps = request.integer("num_inference_steps", default_steps, {1, kMostSteps});
   std::vector<double> sigmas;
   for (int64_t left = steps; left > 0; --left) {
     sigmas.push_back(static_cast<double>(left) / static_cast<double>(steps));
@@ -42,19 +72,57 @@ std::vector<double> read_sigmas(const Settings& request, int64_t default_steps,
   return sigmas;
 }
 
-std::vector<int64_t> read_prompt(const Settings& request, const std::string& key,
-                                 const PromptReader& reader, Warnings& warnings) {
-  const auto text = request.require<std::string>(key);
+std::optional<std::vector<double>> find_sigmas(const Settings& request, const std::string& key,
+                                               double full_noise, Warnings& warnings) {
+  auto given = request.find<std::vector<double>>(key);
+  if (!given) {
+    return given;
+  }
+  if (given->empty() || std::ssize(*given) > kMostSteps || std::ranges::min(*given) < 0 ||
+      std::ranges::max(*given) > full_noise) {
+    throw request.error(key,
+                        concat("expected 1 to ", kMostSteps, " numbers from 0 to ", full_noise));
+  }
+  if (read_steps(request, std::ssize(*given)).size() != given->size()) {
+    warnings.push_back(
+        concat("num_inference_steps has no effect: ", key, " gives ", given->size(), " steps"));
+  }
+  for (double& sigma : *given) {
+    sigma /= full_noise;
+  }
+  return given;
+}
+
+std::vector<double> read_sigmas(const Settings& request, int64_t default_steps,
+                                Warnings& warnings) {
+  const auto given = find_sigmas(request, "sigmas", 1, warnings);
+  return given ? *given : read_steps(request, default_steps);
+}
+
+std::string read_text(const Settings& request, const std::string& key) {
+  auto text =
+      key == "prompt" ? request.require<std::string>(key) : request.get<std::string>(key, "");
   if (text.size() > kLongestPrompt) {
     throw request.error(key,
                         concat("expected at most ", kLongestPrompt, " bytes, found ", text.size()));
   }
-  TokenIds tokens = reader.tokenizer->encode(text, reader.length);
+  return text;
+}
+
+TokenIds tokenize_prompt(std::string_view text, const std::string& key, const PromptReader& reader,
+                         Warnings& warnings) {
+  TokenIds tokens = reader.tokenizer->encode(text, reader.preamble + reader.length);
   if (tokens.dropped > 0) {
     warnings.push_back(concat(key, " was truncated for ", reader.encoder_name, ", which reads ",
                               reader.length, " tokens: the last ", tokens.dropped, " were cut"));
   }
-  return std::move(tokens.ids);
+  return tokens;
+}
+
+std::vector<int64_t> read_prompt(const Settings& request, const std::string& key,
+                                 const PromptReader& reader, Warnings& warnings) {
+  request.require<std::string>(key);
+  return tokenize_prompt(read_text(request, key), key, reader, warnings).ids;
 }
 
 }  // namespace weft

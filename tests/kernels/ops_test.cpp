@@ -1,4 +1,5 @@
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/conv3d.h>
 #include <ATen/ops/randn.h>
 
 #include "tests/support/host_runner.h"
@@ -59,6 +60,10 @@ TEST_P(OpsTest, NormsMatchTheirDefinitions) {
     expect_close(ops().rms_norm(placed(x), placed(gain), kEps), plain.rms_norm(x, gain, kEps));
     expect_close(ops().norm_modulate(placed(x), placed(shift), placed(gain), kEps),
                  plain.norm_modulate(x, shift, gain, kEps));
+    for (const Activation activation : kActivations) {
+      expect_close(ops().rms_affine(placed(x), placed(gain), placed(shift), kEps, activation),
+                   plain.rms_affine(x, gain, shift, kEps, activation), 2);
+    }
   }
 }
 
@@ -84,6 +89,49 @@ TEST_P(OpsTest, QkNormRopeMatchesItsDefinitionAndLeavesValues) {
     plain.qk_norm_rope(expected, gains, rotation, kEps);
     expect_close(actual, expected);
     EXPECT_EQ(max_difference(actual.select(1, 2), expected.select(1, 2)), 0);
+  }
+}
+
+TEST_P(OpsTest, TheHalvesOfASharedNormMatchTheirDefinitionsAndLeaveValues) {
+  for (const auto& [width, period] :
+       {std::pair{42, 14}, {42, 42}, {384, 128}, {264, 264}, {40, 0}}) {
+    const Tensor expected = random({11, 3, width}, 3, 1);
+    const Tensor actual = placed(expected);
+    expect_close(ops().sum_squares(actual.narrow(1, 0, 2)),
+                 plain.sum_squares(expected.narrow(1, 0, 2)));
+
+    const Tensor factors = at::randn({11, 2});
+    const Tensor gains = random({2, width});
+    const Tensor rotation = period > 0 ? at::randn({11, period}) : Tensor();
+    ops().scale_and_rotate(actual.narrow(1, 0, 2), factors.to(actual.device()), placed(gains),
+                           period > 0 ? rotation.to(actual.device()) : rotation);
+    plain.scale_and_rotate(expected.narrow(1, 0, 2), factors, gains, rotation);
+    expect_close(actual, expected);
+    EXPECT_EQ(max_difference(actual.select(1, 2), expected.select(1, 2)), 0);
+  }
+}
+
+TEST_P(OpsTest, ConvolutionsMatchConv3dOverZeroPaddedFrames) {
+  for (const auto& [inputs, outputs, length, side, height, width] :
+       {std::array<int64_t, 6>{5, 3, 3, 3, 1, 1},
+        {96, 96, 3, 3, 13, 17},
+        {224, 150, 1, 3, 9, 31},
+        {32, 20, 1, 2, 7, 5},
+        {40, 70, 3, 1, 6, 20}}) {
+    const Tensor weight = random({outputs, inputs, length, side, side}, 0.05);
+    const Tensor bias = random({outputs});
+    const Tensor clip = random({1, inputs, length, height, width});
+    const Tensor expected =
+        at::conv3d(clip, weight, bias, /*stride=*/1, {length - 1, side / 2, side / 2});
+    const auto convolution = ops().convolution(placed(weight), placed(bias));
+    std::vector<Tensor> frames;
+    for (const Tensor& frame : clip.unbind(2)) {
+      const Tensor wanted = expected.select(2, std::ssize(frames));
+      frames.push_back(placed(frame).contiguous(at::MemoryFormat::ChannelsLast));
+      expect_close(convolution->apply(frames, {}), wanted, 2);
+      const Tensor residual = random(wanted.sizes()).contiguous(at::MemoryFormat::ChannelsLast);
+      expect_close(convolution->apply(frames, placed(residual)), wanted + residual, 3);
+    }
   }
 }
 

@@ -13,4 +13,7 @@ Tensor sinusoids(const Tensor& values, int64_t width);
 /// head. Returns float32 [tokens, head size]: the cosine and the sine for each pair of channels.
 Tensor rotary_table(const Tensor& positions, std::span<const int64_t> axis_widths, double theta);
 
+/// The same kind of table, from the angles of the pairs: [tokens, pairs].
+Tensor rotations_by(const Tensor& angles);
+
 }  // namespace weft

@@ -1,21 +1,79 @@
 #include "weft/layers/conv.h"
 
-namespace weft {
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
 
-constexpr auto kChannelsLast = at::MemoryFormat::ChannelsLast;
+namespace weft {
+namespace {
+
+/// The three taps along `axis` as two, for the first and then the second copy of a pixel.
+Tensor merge_taps(const Tensor& weight, int64_t axis) {
+  const auto tap = weight.unbind(axis);
+  return at::cat(
+      {at::stack({tap[0], tap[1] + tap[2]}, axis), at::stack({tap[0] + tap[1], tap[2]}, axis)});
+}
+
+/// Returns [4 * outputs, inputs, 1, 2, 2]: the kernels of the new pixels, row by row.
+Tensor phase_kernels(const Tensor& weight) {
+  return merge_taps(merge_taps(weight.to(at::kFloat), 3), 2).to(weight.scalar_type()).unsqueeze(2);
+}
+
+}  // namespace
+
+Conv::Conv(const Ops& ops, const Tensor& weight, const Tensor& bias)
+    : convolution_(ops.convolution(weight, bias)),
+      dtype_(weight.scalar_type()),
+      length_(weight.size(2)) {}
 
 Conv::Conv(const Weights& weights, int64_t inputs, int64_t outputs, int64_t side)
-    : ops_(&weights.loader().ops()),
-      weight_(weights.parameter("weight", {outputs, inputs, side, side}).contiguous(kChannelsLast)),
-      bias_(weights.parameter("bias", {outputs})) {}
+    : Conv{weights.loader().ops(),
+           weights.parameter("weight", {outputs, inputs, side, side}).unsqueeze(2),
+           weights.parameter("bias", {outputs})} {}
 
-Tensor Conv::operator()(const Tensor& picture) const {
-  const Tensor x = picture.to(weight_.scalar_type()).contiguous(kChannelsLast);
-  return ops_->convolve(x, weight_, bias_).contiguous(kChannelsLast);
+Conv::Conv(const Weights& weights, int64_t inputs, int64_t outputs, int64_t side, int64_t length)
+    : Conv{weights.loader().ops(),
+           weights.parameter("weight", {outputs, inputs, length, side, side}),
+           weights.parameter("bias", {outputs})} {}
+
+Tensor Conv::operator()(const Tensor& picture, const Tensor& residual) const {
+  return over_frames({picture}, residual);
+}
+
+Tensor Conv::over_frames(std::vector<Tensor> frames, const Tensor& residual) const {
+  for (Tensor& frame : frames) {
+    frame = frame.to(dtype_).contiguous(at::MemoryFormat::ChannelsLast);
+  }
+  return convolution_->apply(frames, residual);
+}
+
+UpsamplingConv::UpsamplingConv(const Weights& weights, int64_t inputs, int64_t outputs)
+    : phases_{weights.loader().ops(),
+              phase_kernels(weights.parameter("weight", {outputs, inputs, 3, 3})),
+              weights.parameter("bias", {outputs}).repeat(4)} {}
+
+Tensor UpsamplingConv::operator()(const Tensor& picture) const {
+  // It is a pixel larger each way, and the second copy of a pixel is found one further on.
+  const Tensor phases = phases_(picture);
+  const int64_t height = picture.size(2);
+  const int64_t width = picture.size(3);
+  const int64_t channels = phases.size(1) / 4;
+  const int64_t pixel = 4 * channels;
+  const int64_t line = (width + 1) * pixel;
+  return phases
+      .as_strided({height, 2, width, 2, channels},
+                  {line, line + 2 * channels, pixel, pixel + channels, 1})
+      .contiguous()
+      .view({1, 2 * height, 2 * width, channels})
+      .permute({0, 3, 1, 2});
 }
 
 Tensor pixels_as_tokens(const Tensor& picture) {
   return picture.permute({0, 2, 3, 1}).view({-1, picture.size(1)});
+}
+
+Tensor tokens_as_pixels(const Tensor& tokens, const Tensor& like) {
+  return tokens.view({1, like.size(2), like.size(3), -1}).permute({0, 3, 1, 2});
 }
 
 }  // namespace weft

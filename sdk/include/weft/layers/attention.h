@@ -7,6 +7,12 @@
 
 namespace weft {
 
+/// Where the tokens of a pass are.
+struct TokenLayout {
+  const Sequence* sequence;
+  Tensor rotation;  // a row for each of this rank's tokens; see rotary_table()
+};
+
 /// The one doorway to attention. It infers the number of heads from the width that it is given.
 class Attention {
  public:

@@ -8,15 +8,38 @@ namespace weft {
 class Conv {
  public:
   Conv(const Weights& weights, int64_t inputs, int64_t outputs, int64_t side);
+  /// One that is stored with a time axis, `length` frames long.
+  Conv(const Weights& weights, int64_t inputs, int64_t outputs, int64_t side, int64_t length);
+
+  /// A defined `residual` receives the result in place.
+  Tensor operator()(const Tensor& picture, const Tensor& residual = {}) const;
+  /// One frame of the result. If the kernel is longer than `frames`, the earlier ones are zeros.
+  Tensor over_frames(std::vector<Tensor> frames, const Tensor& residual = {}) const;
+  int64_t length() const { return length_; }
+
+ private:
+  friend class UpsamplingConv;
+  Conv(const Ops& ops, const Tensor& weight, const Tensor& bias);
+
+  std::shared_ptr<const Convolution> convolution_;
+  at::ScalarType dtype_;
+  int64_t length_;
+};
+
+/// Doubles a picture by repeating its pixels, and then convolves it 3 by 3. Each of the four new
+/// pixels sees only 2 by 2 old ones, so this runs on the small picture, with 4/9 of the work.
+class UpsamplingConv {
+ public:
+  UpsamplingConv(const Weights& weights, int64_t inputs, int64_t outputs);
   Tensor operator()(const Tensor& picture) const;
 
  private:
-  const Ops* ops_;
-  Tensor weight_;
-  Tensor bias_;
+  Conv phases_;
 };
 
 /// A channels-last picture as [pixels, channels], without a copy.
 Tensor pixels_as_tokens(const Tensor& picture);
+/// The reverse, with the height and width of `like`.
+Tensor tokens_as_pixels(const Tensor& tokens, const Tensor& like);
 
 }  // namespace weft

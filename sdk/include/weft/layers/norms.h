@@ -32,6 +32,11 @@ struct Modulation {
   Tensor shift;
   Tensor scale;
   Tensor gate = {};
+
+  /// The `index`th shift, scale and gate among rows that come in that order.
+  static Modulation nth(const Tensor& rows, int64_t index) {
+    return {rows[3 * index], rows[3 * index + 1], rows[3 * index + 2]};
+  }
 };
 
 /// A layer norm that has no weights, and is shifted and scaled by a Modulation.
@@ -40,6 +45,20 @@ class AdaptiveNorm {
   AdaptiveNorm(const Weights& weights, double eps) : ops_(&weights.loader().ops()), eps_(eps) {}
   Tensor operator()(const Tensor& x, const Modulation& modulation) const {
     return ops_->norm_modulate(x, modulation.shift, modulation.scale, eps_);
+  }
+
+ private:
+  const Ops* ops_;
+  double eps_;
+};
+
+/// The same with an RMS norm.
+class AdaptiveRmsNorm {
+ public:
+  AdaptiveRmsNorm(const Weights& weights, double eps) : ops_(&weights.loader().ops()), eps_(eps) {}
+  Tensor operator()(const Tensor& x, const Modulation& modulation,
+                    Activation activation = Activation::none) const {
+    return ops_->rms_affine(x, modulation.scale.add(1), modulation.shift, eps_, activation);
   }
 
  private:

@@ -1,0 +1,32 @@
+#include "single_block.h"
+
+namespace weft::flux {
+
+SingleBlock::SingleBlock(const Weights& weights, const Config& config)
+    : modulation_(weights / "norm.linear", config.width, 3 * config.width),
+      norm_(weights, kNormEps),
+      qkv_(Linear::fused(weights / "attn", {"to_q", "to_k", "to_v"}, config.width, config.width)),
+      qk_norm_(weights / "attn.norm_q", weights / "attn.norm_k", config.head_size, kNormEps),
+      attention_(weights, {config.head_size}),
+      mlp_in_(weights / "proj_mlp", config.width, 4 * config.width),
+      out_(Linear::segmented(weights / "proj_out", {config.width, 4 * config.width},
+                             config.width)) {}
+
+Tensor SingleBlock::modulations(const Tensor& conditions) const {
+  return modulation_(conditions).unflatten(1, {3, -1});
+}
+
+void SingleBlock::operator()(Tokens& tokens, const Tensor& modulations,
+                             const TokenLayout& layout) const {
+  const Modulation modulation = Modulation::nth(modulations, 0);
+  const Tensor x = join_rows(tokens.context, tokens.main);
+  const Tensor normed = norm_(x, modulation);
+  const Tensor attended = attention_(qk_norm_(qkv_(normed), layout.rotation), *layout.sequence);
+  out_.add_to(x, {attended, mlp_in_(normed, Activation::gelu_tanh)}, modulation.gate);
+
+  const int64_t text_tokens = tokens.context.size(0);
+  tokens.context = x.slice(0, 0, text_tokens);
+  tokens.main = x.slice(0, text_tokens);
+}
+
+}  // namespace weft::flux

@@ -1,0 +1,66 @@
+#include "weft/layers/across_heads.h"
+
+#include <ATen/ops/stack.h>
+
+namespace weft {
+
+AcrossHeadsNorm::AcrossHeadsNorm(const Weights& weights, const std::vector<std::string>& names,
+                                 int64_t width, double eps)
+    : ops_(&weights.loader().ops()), width_(width), eps_(eps) {
+  std::vector<Tensor> gains;
+  for (const std::string& name : names) {
+    const Weights norm = weights / name;
+    share_ = weights.loader().channels(norm.path(), width);
+    gains.push_back(norm.parameter("weight", {width}).narrow(0, share_.first, share_.count));
+  }
+  gains_ = at::stack(gains);
+}
+
+void AcrossHeadsNorm::operator()(const Tensor& x, const Tensor& rotation) const {
+  if (x.size(0) == 0) {
+    return;
+  }
+  const Tensor parts = x.narrow(1, 0, gains_.numel()).unflatten(1, gains_.sizes());
+  const Tensor squares = share_.sum(ops_->sum_squares(parts));
+  const bool spans_heads = rotation.defined() && rotation.size(1) == width_;
+  ops_->scale_and_rotate(
+      parts, squares.div_(width_).add_(eps_).rsqrt_(), gains_,
+      spans_heads ? rotation.narrow(1, share_.first, share_.count).contiguous() : rotation);
+}
+
+SelfAttention::SelfAttention(const Weights& weights, const HeadsShape& shape)
+    : qkv_(Linear::fused(weights, {"to_q", "to_k", "to_v"}, shape.width, shape.width)),
+      qk_norm_(weights, {"norm_q", "norm_k"}, shape.width, shape.eps),
+      attention_(weights, {shape.head_size}),
+      out_(weights / "to_out.0", shape.width, shape.width) {}
+
+void SelfAttention::add_to(const Tensor& residual, const Tensor& x, const TokenLayout& layout,
+                           const Tensor& gate) const {
+  const Tensor qkv = qkv_(x);
+  qk_norm_(qkv, layout.rotation);
+  out_.add_to(residual, {attention_(qkv, *layout.sequence)}, gate);
+}
+
+CrossAttention::CrossAttention(const Weights& weights, const HeadsShape& shape, Padded padded)
+    : query_(weights / "to_q", shape.width, shape.width),
+      query_norm_(weights, {"norm_q"}, shape.width, shape.eps),
+      key_value_(Linear::fused(weights, {"to_k", "to_v"}, shape.width, shape.width)),
+      key_norm_(weights, {"norm_k"}, shape.width, shape.eps),
+      attention_(weights,
+                 {.head_size = shape.head_size, .cross = true, .padded = padded == Padded::yes}),
+      out_(weights / "to_out.0", shape.width, shape.width) {}
+
+CrossAttention::Context CrossAttention::context(const Tensor& text, int64_t padding) const {
+  const Tensor both = key_value_(text);
+  key_norm_(both);
+  const auto halves = both.chunk(2, 1);
+  return {halves[0], halves[1], padding};
+}
+
+void CrossAttention::add_to(const Tensor& residual, const Tensor& x, const Context& context) const {
+  const Tensor query = query_(x);
+  query_norm_(query);
+  out_.add_to(residual, {attention_(query, context.keys, context.values, context.padding)});
+}
+
+}  // namespace weft
