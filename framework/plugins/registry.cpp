@@ -7,6 +7,7 @@
 #include "framework/plugins/shared_library.h"
 #include "framework/plugins/stamp.h"
 #include "framework/sampling/flow_match_euler.h"
+#include "framework/sampling/unipc.h"
 #include "kernels/cpu/cpu_device.h"
 #include "kernels/cpu/cpu_ops.h"
 #include "kernels/cpu/flash_attention.h"
@@ -26,6 +27,7 @@ std::string kind_of(const Provider& provider) {
 Registry::Registry() {
   Registrar registrar;
   registrar.scheduler<FlowMatchEuler>("FlowMatchEulerDiscreteScheduler");
+  registrar.scheduler<UniPc>("UniPCMultistepScheduler");
   registrar.device<cpu::CpuDevice>("cpu");
   registrar.op_backend<cpu::CpuOps>("cpu");
   registrar.attention_backend<SdpaAttention>("sdpa", /*preference=*/10);

@@ -11,6 +11,7 @@ class FlowMatchEuler : public Scheduler {
   FlowMatchEuler(const Settings& config, const Schedule& schedule, Warnings& warnings);
 
   std::vector<float> timesteps() const override;
+  float training_steps() const override { return training_steps_; }
   Tensor step(int64_t index, const Tensor& prediction, const Tensor& latents,
               Noise& noise) override;
 
