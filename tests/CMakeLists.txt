@@ -34,7 +34,7 @@ gtest_discover_tests(weft_tests ${common})
 # The same kernels on a processor without AVX-512, and on one without vectors.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   foreach(vectors IN ITEMS avx2 scalar)
-    add_test(NAME kernels_on_${vectors} COMMAND weft_tests --gtest_filter=Kernels/*:TrueWidth.*:Flux/Parity.*ulysses1_tensor1_cpu_auto)
+    add_test(NAME kernels_on_${vectors} COMMAND weft_tests --gtest_filter=Kernels/*:*TrueWidth*:Flux/Parity.*ulysses1_tensor1_cpu_auto)
     set_tests_properties(kernels_on_${vectors} PROPERTIES FIXTURES_REQUIRED references ENVIRONMENT
                          "WEFT_TEST_VECTORS=${vectors};ONEDNN_MAX_CPU_ISA=AVX2;ATEN_CPU_CAPABILITY=avx2")
   endforeach()

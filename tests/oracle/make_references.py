@@ -12,6 +12,7 @@ import encoder_references
 import output_references
 import pipeline_references
 import prompt_references
+import scheduler_references
 import text_references
 
 
@@ -29,9 +30,11 @@ def main():
     with torch.no_grad():
         pipeline_references.write_pictures(folder)
         pipeline_references.write_true_width_step(folder)
+        pipeline_references.write_true_width_videos(folder)
         if not arguments.device_tests:
-            pipeline_references.write_schedules(folder)
             output_references.write_decodes(folder)
+            scheduler_references.write_schedules(folder)
+            scheduler_references.write_unipc_paths(folder)
             text_references.write_token_ids(folder)
             prompt_references.write_cleaned_prompts(folder)
             encoder_references.write_twins(folder)

@@ -1,116 +1,35 @@
-"""diffusers' pictures, predictions and schedules."""
+"""diffusers' pictures, videos and predictions."""
 
 import json
 
-import numpy as np
 import torch
-from diffusers import FlowMatchEulerDiscreteScheduler, FluxPipeline, FluxTransformer2DModel
-from diffusers.pipelines.flux.pipeline_flux import calculate_shift
+from diffusers import DiffusionPipeline, FluxPipeline, FluxTransformer2DModel
 from safetensors.torch import save_file
 
+import small_twins
 import twins
-
-SMALL_CLIP = {
-    "vocab_size": 600,
-    "hidden_size": 32,
-    "intermediate_size": 40,
-    "num_attention_heads": 4,
-    "num_hidden_layers": 2,
-}
-SMALL_T5 = {
-    "vocab_size": 128,
-    "d_model": 48,
-    "d_ff": 72,
-    "d_kv": 8,
-    "num_heads": 3,
-    "num_layers": 2,
-}
-SMALL_TRANSFORMER = {
-    "num_layers": 2,
-    "num_single_layers": 3,
-    "joint_attention_dim": 48,
-    "pooled_projection_dim": 32,
-}
-SMALL_VAE = {"block_out_channels": (8, 16, 24, 24), "norm_num_groups": 4}
-
-DEV = twins.Twin(
-    transformer={
-        **SMALL_TRANSFORMER,
-        "num_attention_heads": 4,
-        "attention_head_dim": 32,
-        "axes_dims_rope": (8, 12, 12),
-    },
-    clip=SMALL_CLIP,
-    t5=SMALL_T5,
-    vae=SMALL_VAE,
-    shard_bytes=2**21,
-)
-# Three heads, of a size that fills no vector, so that nothing divides evenly.
-SCHNELL = twins.Twin(
-    transformer={
-        **SMALL_TRANSFORMER,
-        "num_attention_heads": 3,
-        "attention_head_dim": 14,
-        "axes_dims_rope": (2, 6, 6),
-        "guidance_embeds": False,
-    },
-    clip=SMALL_CLIP,
-    t5=SMALL_T5,
-    vae={**SMALL_VAE, "use_post_quant_conv": True, "use_quant_conv": True},
-    scheduler={"shift": 1.0, "use_dynamic_shifting": False},
-)
-
-DEFAULTS = {
-    "prompt": "a red circle above a blue square",
-    "width": 80,
-    "height": 48,
-    "num_inference_steps": 3,
-    "max_sequence_length": 13,
-    "seed": 7,
-}
-REQUESTS = {
-    "dev": [
-        {},
-        {"width": 215, "height": 150, "max_sequence_length": 512, "guidance_scale": 0.0},
-        {"width": 16, "height": 16, "max_sequence_length": 1, "guidance_scale": 1.0},
-        {"negative_prompt": "", "true_cfg_scale": 4.0, "max_sequence_length": 7},
-        {"negative_prompt": " ", "negative_prompt_2": "a black square", "true_cfg_scale": 2.5},
-        {"negative_prompt": "unused", "prompt_2": "a green triangle", "seed": -3},
-        {"true_cfg_scale": 4.0, "prompt": "a purple circle " * 60, "prompt_2": ""},
-        {"prompt": "", "sigmas": [1.0, 0.6, 0.25, 0.1], "num_inference_steps": 4},
-        {"num_images_per_prompt": 2, "scheduler": {"stochastic_sampling": True}},
-    ],
-    "schnell": [
-        {"num_inference_steps": 4, "guidance_scale": 0.0},
-        {"width": 48, "height": 112, "num_inference_steps": 1, "max_sequence_length": 256},
-        {"negative_prompt": "a red circle", "true_cfg_scale": 3.0, "scheduler": {"shift": 2.0}},
-    ],
-}
+from twin_requests import FLUX, LTX, PICTURE, REQUESTS, TILED, WAN
 
 
 def generate(pipeline, request):
-    keys = dict(request)
-    # The default generator, because the pipeline lets a stochastic scheduler draw from that one.
-    generator = torch.manual_seed(keys.pop("seed"))
+    """Returns the latents, and the pixels of each result's frames, one result after another."""
+    keys = {**request, **request.get("in_diffusers", {})}
+    keys.pop("in_diffusers", None)
+    seed = keys.pop("seed")
     original = pipeline.scheduler
     config = {**original.config, **keys.pop("scheduler", {}), "_use_default_values": []}
-    pipeline.scheduler = FlowMatchEulerDiscreteScheduler.from_config(config)
-    last = {}
-
-    def keep_latents(_pipeline, _step, _timestep, tensors):
-        last.update(tensors)
-        return tensors
-
-    output = pipeline(
-        **keys, generator=generator, output_type="np", callback_on_step_end=keep_latents
+    pipeline.scheduler = type(original).from_config(config)
+    # The default generator, because stochastic schedulers and noisy decoders draw from that one.
+    latents, pixels = (
+        torch.as_tensor(pipeline(**keys, generator=torch.manual_seed(seed), output_type=kind)[0])
+        for kind in ("latent", "np")
     )
     pipeline.scheduler = original
-    pixels = torch.from_numpy(output.images)
-    return {"latents": last["latents"].float().contiguous(), "pixels": pixels.contiguous()}
+    return {"latents": latents.float().contiguous(), "pixels": pixels.flatten(0, -4).contiguous()}
 
 
 def load(folder, dtype):
-    pipeline = FluxPipeline.from_pretrained(folder, dtype=dtype)
+    pipeline = DiffusionPipeline.from_pretrained(folder, dtype=dtype)
     pipeline.set_progress_bar_config(disable=True)
     return pipeline
 
@@ -118,40 +37,72 @@ def load(folder, dtype):
 def toml_line(key, value):
     if isinstance(value, dict):
         return "".join(toml_line(f"{key}.{inner}", item) for inner, item in value.items())
-    return f"{key} = {json.dumps(value)}\n"
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+
+
+def write_case(folder, name, pipeline, requests, tables=""):
+    """Writes the results, and the part of a job that asks weft for them."""
+    for index, request in enumerate(requests):
+        output = f"{name}-{index}.safetensors"
+        save_file(generate(pipeline, request), folder / output)
+        keys = {**request, "output": output}
+        keys.pop("in_diffusers", None)
+        tables += "[[request]]\n" + "".join(toml_line(*item) for item in keys.items())
+    (folder / f"{name}-requests.toml").write_text(tables, encoding="utf-8")
+
+
+def write_tiled_case(folder, name, pipeline):
+    table, requests = TILED[name]
+    sides = {
+        f"tile_sample_{kind}_{side}": length
+        for kind, key in (("min", "tile_size"), ("stride", "tile_stride"))
+        for side, length in zip(("height", "width"), table.get(key, ()), strict=False)
+    }
+    pipeline.vae.enable_tiling(**sides)
+    (folder / f"{name}_tiled").symlink_to(name)
+    write_case(
+        folder, f"{name}_tiled", pipeline, requests, toml_line("vae", {"tiled": True, **table})
+    )
 
 
 def write_pictures(folder):
-    """dev is laid out as published; schnell is saved again by the current libraries."""
-    twins.write_twin(DEV, folder / "dev")
-    twins.write_twin(SCHNELL, folder / "published-schnell")
+    """Twins are laid out as published, but schnell is saved again by the current libraries."""
+    twins.write_twin(small_twins.DEV, folder / "dev", shard_bytes=2**21)
+    twins.write_twin(small_twins.SCHNELL, folder / "published-schnell")
     load(folder / "published-schnell", torch.float32).save_pretrained(folder / "schnell")
+    for name, model in small_twins.OTHER_FAMILIES.items():
+        twins.write_twin(model, folder / name)
 
     for name, requests in REQUESTS.items():
         pipeline = load(folder / name, torch.float32)
-        job = ""
-        for index, request in enumerate(requests):
-            keys = {**DEFAULTS, **request}
-            save_file(generate(pipeline, keys), folder / f"{name}-{index}.safetensors")
-            keys["output"] = f"{name}-{index}.safetensors"
-            job += "[[request]]\n" + "".join(toml_line(*item) for item in keys.items())
-        (folder / f"{name}-requests.toml").write_text(job)
+        write_case(folder, name, pipeline, requests)
+        if name in TILED:
+            write_tiled_case(folder, name, pipeline)
+
+    # diffusers rounds the timestep and the guidance to the format. These lose nothing by it.
+    one_step = {**FLUX, "num_inference_steps": 1, "guidance_scale": 4.0}
     for name in ("bfloat16", "float16"):
         pipeline = load(folder / "dev", getattr(torch, name))
-        # diffusers rounds the timestep and the guidance to the format. These lose nothing by it.
-        keys = {**DEFAULTS, "num_inference_steps": 1, "guidance_scale": 4.0}
-        save_file(generate(pipeline, keys), folder / f"{name}.safetensors")
+        save_file(generate(pipeline, one_step), folder / f"{name}.safetensors")
+    request = {**PICTURE, "num_inference_steps": 1, "scheduler": {"shift_terminal": 0.0}}
+    write_case(folder, "qwen_bfloat16", load(folder / "qwen", torch.bfloat16), [request])
+
+
+def write_true_width_videos(folder):
+    """One step in float32, and diffusers' own in bfloat16. Both start from the same noise."""
+    requests = {"wan": {**WAN, "num_frames": 5}, "ltx": {**LTX, "width": 256, "height": 192}}
+    for family, model in small_twins.TRUE_WIDTH_VIDEO.items():
+        twin = folder / f"wide_{family}"
+        twins.write_twin(model, twin)
+        request = {**requests[family], "num_inference_steps": 1, "guidance_scale": 1.0}
+        write_case(folder, twin.name, load(twin, torch.float32), [request])
+        rounded = generate(load(twin, torch.bfloat16), request)
+        save_file(rounded, folder / f"{twin.name}-bfloat16.safetensors")
 
 
 def write_true_width_step(folder):
     """One prediction in float32, and diffusers' own in bfloat16, from the same inputs."""
-    transformer = {
-        **twins.TRUE_WIDTH.transformer,
-        "joint_attention_dim": 48,
-        "pooled_projection_dim": 32,
-    }
-    twin = twins.Twin(transformer, SMALL_CLIP, SMALL_T5, SMALL_VAE)
-    twins.write_twin(twin, folder / "true-width")
+    twins.write_twin(small_twins.TRUE_WIDTH_FLUX, folder / "true-width")
     rows, columns, text = 23, 25, 64
     inputs = {
         "hidden_states": torch.randn(1, rows * columns, 64).bfloat16().float(),
@@ -172,25 +123,3 @@ def write_true_width_step(folder):
         results[name] = model(**{key: x.to(dtype) for key, x in inputs.items()}).sample[0].float()
     unbatched = {key: x[0] if x.ndim == 3 else x for key, x in inputs.items()}
     save_file({**unbatched, **results}, folder / "true-width.safetensors")
-
-
-def write_schedules(folder):
-    configs = [
-        {"shift": 3.0},
-        {"use_dynamic_shifting": True},
-        {"use_dynamic_shifting": True, "time_shift_type": "linear", "max_shift": 2.0},
-        {"use_dynamic_shifting": True, "shift_terminal": 0.02},
-        {"shift": 2.0, "use_karras_sigmas": True},
-        {"shift": 2.0, "use_exponential_sigmas": True},
-        {"shift": 2.0, "use_beta_sigmas": True},
-        {"invert_sigmas": True, "num_train_timesteps": 500},
-    ]
-    sigmas, tokens = np.linspace(1, 1 / 7, 7), 3000
-    cases = []
-    for config in configs:
-        scheduler = FlowMatchEulerDiscreteScheduler(**config)
-        mu = calculate_shift(tokens, max_shift=scheduler.config.max_shift)
-        scheduler.set_timesteps(sigmas=sigmas, mu=mu)
-        cases.append({"config": config, "timesteps": scheduler.timesteps.tolist()})
-    document = {"sigmas": sigmas.tolist(), "tokens": tokens, "cases": cases}
-    (folder / "schedules.json").write_text(json.dumps(document))

@@ -2,6 +2,7 @@
 #include "framework/weights/checkpoint.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
+#include "weft/files.h"
 
 namespace weft::test {
 namespace {
@@ -42,6 +43,45 @@ TEST(TrueWidth, Bfloat16ErrsAtMostHalfAgainAsMuchAsDiffusers) {
   std::cout << "relative error: " << ours << ", diffusers': " << theirs << "\n";
   EXPECT_LE(ours, 1.5 * theirs);
 }
+
+/// One step of a video model, and its decode, through the program.
+class TrueWidthVideo : public Workspace, public testing::WithParamInterface<std::string> {
+ protected:
+  static fs::path reference(const std::string& suffix) {
+    return references() / (GetParam() + suffix);
+  }
+
+  fs::path run_in(const std::string& dtype) const {
+    write("job.toml",
+          concat("model = { path = ", reference(""), ", dtype = '", dtype, "', device = '",
+                 test_device(), "' }\n", read_file(reference("-requests.toml"))));
+    const Finished run = run_job();
+    EXPECT_EQ(run.status, 0) << run.err;
+    return path(GetParam() + "-0.safetensors");
+  }
+};
+
+TEST_P(TrueWidthVideo, Float32MatchesDiffusers) {
+  const double difference = max_difference(read_tensor(run_in("float32"), "pixels"),
+                                           read_tensor(reference("-0.safetensors"), "pixels"));
+  std::cout << "largest pixel difference: " << difference << "\n";
+  EXPECT_LT(difference, 1e-4);
+}
+
+TEST_P(TrueWidthVideo, Bfloat16ErrsAtMostHalfAgainAsMuchAsDiffusers) {
+  const fs::path result = run_in("bfloat16");
+  for (const char* name : {"latents", "pixels"}) {
+    const Tensor exact = read_tensor(reference("-0.safetensors"), name);
+    const double ours = relative_error(read_tensor(result, name), exact);
+    const double theirs =
+        relative_error(read_tensor(reference("-bfloat16.safetensors"), name), exact);
+    std::cout << name << ": relative error: " << ours << ", diffusers': " << theirs << "\n";
+    EXPECT_LE(ours, 1.5 * theirs) << name;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, TrueWidthVideo, testing::Values("wide_wan", "wide_ltx"),
+                         [](const auto& info) { return info.param; });
 
 }  // namespace
 }  // namespace weft::test

@@ -42,8 +42,8 @@ TEST_P(Parity, Float32PixelsMatchDiffusers) {
     if (!fs::exists(reference)) {
       break;
     }
-    const auto pixels = read_tensor(reference, "pixels").split(1);
     const auto latents = read_tensor(reference, "latents").split(1);
+    const auto pixels = read_tensor(reference, "pixels").chunk(std::ssize(latents));
     for (size_t i = 0; i < pixels.size(); ++i) {
       const fs::path output =
           path(concat(stem, pixels.size() > 1 ? concat("-", i + 1) : "", ".safetensors"));
@@ -65,6 +65,41 @@ INSTANTIATE_TEST_SUITE_P(
                     Setting{.twin = "dev", .attention = "sdpa"}, Setting{"dev", 1, 1, "strict"},
                     Setting{"dev", 2, 2, "strict"}, Setting{"schnell", 1, 1, "strict"}),
     testing::PrintToStringParamName());
+
+/// Each twin on one rank, Ulysses 2, TP 2 and the strict device; then the other settings.
+std::vector<Setting> on_each_mesh(const std::vector<std::string>& twins,
+                                  std::vector<Setting> more) {
+  for (const std::string& twin : twins) {
+    more.insert(more.end(), {{twin}, {twin, 2, 1}, {twin, 1, 2}, {twin, 1, 1, "strict"}});
+  }
+  return more;
+}
+
+INSTANTIATE_TEST_SUITE_P(QwenImage, Parity,
+                         testing::ValuesIn(on_each_mesh({"qwen"},
+                                                        {{"qwen", 2, 2}, {"qwen_tiled"}})),
+                         testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(Wan, Parity,
+                         testing::ValuesIn(on_each_mesh({"wan21", "wan14b", "wan22", "ti2v"},
+                                                        {{"wan21", 4, 1},
+                                                         {"wan14b", 1, 3},
+                                                         {"wan22", 2, 2, "strict"},
+                                                         {.twin = "wan21", .attention = "sdpa"},
+                                                         {"wan_euler"},
+                                                         {"wan21_tiled"},
+                                                         {"ti2v_tiled"},
+                                                         {"ti2v_tiled", 1, 1, "strict"}})),
+                         testing::PrintToStringParamName());
+
+INSTANTIATE_TEST_SUITE_P(LtxVideo, Parity,
+                         testing::ValuesIn(on_each_mesh({"ltx090", "ltx095", "ltx097"},
+                                                        {{"ltx090", 4, 1},
+                                                         {"ltx095", 2, 2},
+                                                         {"ltx_noisy"},
+                                                         {"ltx_noisy", 1, 1, "strict"},
+                                                         {"ltx095_tiled"}})),
+                         testing::PrintToStringParamName());
 
 class HalfParity : public Workspace {
  protected:
@@ -92,22 +127,40 @@ TEST_F(HalfParity, Float16DoesToo) {
             0.05);
 }
 
-using StrictDevice = Workspace;
+TEST_F(HalfParity, QwenImageDoesToo) {
+  write("job.toml",
+        concat("model = { path = ", references() / "qwen", ", dtype = 'bfloat16', device = '",
+               test_device(), "' }\n", read_file(references() / "qwen_bfloat16-requests.toml")));
+  ASSERT_EQ(run_job().status, 0);
+  const std::string result = "qwen_bfloat16-0.safetensors";
+  EXPECT_LT(relative_error(read_tensor(path(result), "latents"),
+                           read_tensor(references() / result, "latents")),
+            0.05);
+}
 
-TEST_F(StrictDevice, StepsNeverWaitForTheHost) {
-  write_job("negative_prompt = ''\ntrue_cfg_scale = 2");
+class StrictDevice : public Workspace, public testing::WithParamInterface<std::string> {};
+
+TEST_P(StrictDevice, StepsNeverWaitForTheHost) {
+  write(
+      "job.toml",
+      concat("model = { path = ", references() / GetParam(), ", device = 'strict' }\n",
+             "[request]\nprompt = 'a'\nnegative_prompt = ''\nwidth = 32\nheight = 32\n",
+             GetParam() == "dev" || GetParam() == "qwen" ? "true_cfg_scale = 2" : "num_frames = 9",
+             "\noutput = 'result.safetensors'"));
   const auto waits = [&](int steps) {
-    const Finished run =
-        run_job({"--plugin-dir", test_plugin_folder("strict_device"), "--set",
-                 "model.device=strict", "--set", concat("request.num_inference_steps=", steps)});
+    const Finished run = run_job({"--plugin-dir", test_plugin_folder("strict_device"), "--set",
+                                  concat("request.num_inference_steps=", steps)});
     EXPECT_EQ(run.status, 0) << run.err;
     const std::string label = "strict device: ";
     return std::stoi(run.err.substr(run.err.find(label) + label.size()));
   };
-  const int in_one_step = waits(1);
-  EXPECT_GT(in_one_step, 0);
-  EXPECT_EQ(waits(5), in_one_step);
+  const int in_two_steps = waits(2);  // one for each expert
+  EXPECT_GT(in_two_steps, 0);
+  EXPECT_EQ(waits(6), in_two_steps);
 }
+
+INSTANTIATE_TEST_SUITE_P(Families, StrictDevice, testing::Values("dev", "qwen", "wan22", "ltx095"),
+                         [](const auto& info) { return info.param; });
 
 }  // namespace
 }  // namespace weft::test
