@@ -6,7 +6,7 @@ PYTHON := $(WEFT_CACHE)/venv/bin/python
 WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 
-.PHONY: build demo test lint format compare bundle gpu-check configure
+.PHONY: build demo test lint format compare compare-decoders bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -37,6 +37,10 @@ format:
 compare: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare.py $(ARGS)
+
+compare-decoders: build
+	@tools/setup.sh oracle
+	"$(PYTHON)" tools/compare_decoders.py $(ARGS)
 
 bundle: WEFT_CUDA := ON
 bundle: build

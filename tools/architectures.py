@@ -22,6 +22,9 @@ class Architecture:
             parts[part] = (parts[part][0], {**parts[part][1], **keys})
         return replace(self, parts=parts)
 
+    def with_experts(self, **keys: object) -> "Architecture":
+        return self.but(**{part: keys for part in self.parts if part.startswith("transformer")})
+
 
 EULER = "FlowMatchEulerDiscreteScheduler"
 T5_XXL: Config = {
@@ -214,5 +217,61 @@ def shallow(model: Architecture) -> Architecture:
     encoder = {**two, **few_words}
     if model.pipeline == QWEN_IMAGE.pipeline:
         encoder = {"text_config": {**QWEN_LANGUAGE, "num_hidden_layers": 2, **few_words}}
-    experts = {part: two for part in model.parts if part.startswith("transformer")}
-    return model.but(text_encoder=encoder, **experts)
+    return model.with_experts(**two).but(text_encoder=encoder)
+
+
+def with_narrow_vae(model: Architecture) -> Architecture:
+    """The same sizes of latents and pixels, from a VAE that costs next to nothing."""
+    class_name, config = model.parts["vae"]
+    if class_name == "AutoencoderKL":
+        return model.but(vae={"block_out_channels": (8, 16, 24, 24), "norm_num_groups": 4})
+    if class_name == "AutoencoderKLLTXVideo":
+        timed = config.get("timestep_conditioning")
+        return model.but(
+            vae={
+                "block_out_channels": (8,) * (5 if timed else 4),
+                "decoder_block_out_channels": (16, 32, 64) if timed else (8, 12, 24, 24),
+                "decoder_layers_per_block": (1, 2, 1, 2) if timed else (2, 1, 1, 1, 2),
+            }
+        )
+    return model.but(vae={key: 8 for key in ("base_dim", *({"decoder_base_dim"} & set(config)))})
+
+
+def with_small_encoders(model: Architecture) -> Architecture:
+    """Text encoders that cost next to nothing, and transformers that fit them."""
+    t5 = {"vocab_size": 128, "d_model": 48, "d_ff": 72, "d_kv": 8, "num_heads": 3, "num_layers": 2}
+    narrow = {"vocab_size": 600, "intermediate_size": 40, "num_hidden_layers": 2}
+    if model.pipeline == FLUX.pipeline:
+        return model.but(
+            transformer={"joint_attention_dim": 48, "pooled_projection_dim": 32},
+            text_encoder={**narrow, "hidden_size": 32, "num_attention_heads": 4},
+            text_encoder_2=t5,
+        )
+    if model.pipeline == QWEN_IMAGE.pipeline:
+        rope = {**QWEN_LANGUAGE["rope_parameters"], "mrope_section": [2, 1, 1]}
+        heads = {"hidden_size": 48, "num_attention_heads": 6, "num_key_value_heads": 2}
+        language = {**QWEN_LANGUAGE, **narrow, **heads, "rope_parameters": rope}
+        return model.but(
+            transformer={"joint_attention_dim": 48}, text_encoder={"text_config": language}
+        )
+    if model.pipeline == WAN_14B.pipeline:
+        return model.with_experts(text_dim=48).but(text_encoder={**t5, "vocab_size": 512})
+    return model.but(transformer={"caption_channels": 48}, text_encoder=t5)
+
+
+def with_heads(model: Architecture, count: int, size: int, **keys: object) -> Architecture:
+    """Another width for the transformers."""
+    keys |= {"num_attention_heads": count, "attention_head_dim": size}
+    if model.pipeline in (FLUX.pipeline, QWEN_IMAGE.pipeline):
+        spatial = 2 * round(size * 3 / 16)
+        keys["axes_dims_rope"] = (size - 2 * spatial, spatial, spatial)
+    elif model.pipeline == WAN_14B.pipeline:
+        keys["ffn_dim"] = 88
+    else:
+        keys["cross_attention_dim"] = count * size
+    return model.with_experts(**keys)
+
+
+def vae_alone(model: Architecture) -> Architecture:
+    """The true VAE, among other parts that cost next to nothing."""
+    return with_heads(with_small_encoders(shallow(model)), 1, 16)

@@ -1,129 +1,120 @@
-"""Times weft and diffusers on one twin, in turns, and prints the ratios of their medians."""
+"""Times the text encoding and the steps of weft and diffusers on twins, in turns."""
 
 import argparse
 import json
 import statistics
-import subprocess
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
-from diffusers import FluxPipeline
+from diffusers import DiffusionPipeline
 
 import twins
+from architectures import MODELS, shallow, with_narrow_vae
+from timing import PROMPT, Size, parser_for, print_heading, print_row, run_weft, timed
 
-PROMPT = "a red circle above a blue square"
-PHASES = ("encode", "step", "decode")
-TEXT_TOKENS = 512
+SIZES = {
+    "FluxPipeline": [Size(1024, 1024), Size(1104, 944), Size(512, 512)],
+    "QwenImagePipeline": [Size(1024, 1024), Size(1328, 1328), Size(720, 560)],
+    "WanPipeline": [Size(832, 480, 17), Size(704, 544, 29), Size(480, 320, 9)],
+    "LTXPipeline": [Size(704, 512, 97), Size(864, 480, 161), Size(512, 320, 49)],
+}
 
-Size = tuple[int, int]
 Seconds = dict[str, float]
 
 
-def time_weft(arguments: argparse.Namespace, size: Size) -> Seconds:
-    keys = {
-        "model.device": arguments.device,
-        "model.dtype": arguments.dtype,
-        "request.width": size[0],
-        "request.height": size[1],
-        "request.num_inference_steps": arguments.steps,
-        "request.max_sequence_length": TEXT_TOKENS,
-    }
-    command = [arguments.weft, "bench", "--json", "--repeat=1"]
-    command += [f"--model={arguments.model}", f"--prompt={PROMPT}"]
-    command += [f"--set={key}={value}" for key, value in keys.items()]
-    finished = subprocess.run(command, capture_output=True, text=True, check=False)
-    if finished.returncode != 0:
-        raise SystemExit(finished.stderr)
-    seconds: Seconds = json.loads(finished.stdout)["requests"][0]["seconds"]
+def request_for(arguments: argparse.Namespace, size: Size) -> dict[str, Any]:
+    scale = "guidance_scale" if size.frames else "true_cfg_scale"
+    request = {**size.request(), "num_inference_steps": arguments.steps, scale: 1.0}
+    if arguments.guided:
+        request |= {scale: 4.0, "negative_prompt": " "}
+    return request
+
+
+def time_weft(arguments: argparse.Namespace, model: Path, request: dict[str, Any]) -> Seconds:
+    report = run_weft(arguments, ["bench", "--json", "--repeat=1"], model, request)
+    seconds: Seconds = json.loads(report)["requests"][0]["seconds"]
     return seconds
 
 
-@torch.no_grad()
-def time_diffusers(pipeline: FluxPipeline, size: Size, steps: int) -> Seconds:
-    def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-        start = time.perf_counter()
-        result = work()
-        if pipeline.device.type == "cuda":
-            torch.cuda.synchronize()
-        return result, time.perf_counter() - start
+def time_diffusers(pipeline: DiffusionPipeline, request: dict[str, Any]) -> Seconds:
+    encodes: list[float] = []
 
-    width, height = size
-    text, encode = timed(lambda: pipeline.encode_prompt(PROMPT, max_sequence_length=TEXT_TOKENS))
-    output, denoise = timed(
-        lambda: pipeline(
-            prompt_embeds=text[0],
-            pooled_prompt_embeds=text[1],
-            width=width,
-            height=height,
-            num_inference_steps=steps,
-            output_type="latent",
-        )
-    )
-    latents = pipeline._unpack_latents(output.images, height, width, pipeline.vae_scale_factor)
-    _, decode = timed(lambda: pipeline.vae.decode(latents))
-    return {"encode": encode, "step": denoise / steps, "decode": decode}
+    def encode(*arguments: object, **keys: object) -> object:
+        result, seconds = timed(lambda: type(pipeline).encode_prompt(pipeline, *arguments, **keys))
+        encodes.append(seconds)
+        return result
+
+    pipeline.encode_prompt = encode
+    _, total = timed(lambda: pipeline(prompt=PROMPT, **request, output_type="latent"))
+    return {"encode": sum(encodes), "step": (total - sum(encodes)) / request["num_inference_steps"]}
 
 
-def step_operations(pipeline: FluxPipeline, size: Size) -> int:
-    """The multiplications and additions in the blocks' linear layers and attention."""
+def step_operations(pipeline: DiffusionPipeline, request: dict[str, Any]) -> int:
+    """Warms diffusers up, and counts the products and self-attention of its blocks in a step."""
     config = pipeline.transformer.config
     width = config.num_attention_heads * config.attention_head_dim
-    tokens = (size[0] // 16) * (size[1] // 16) + TEXT_TOKENS
-    blocks = config.num_layers + config.num_single_layers
-    return int(blocks * tokens * (24 * width**2 + 4 * tokens * width))
+    blocks = config.num_layers + config.get("num_single_layers", 0)
+    total = 0
+
+    def count(_module: object, _arguments: object, keys: dict[str, Any]) -> None:
+        nonlocal total
+        latents, text = keys["hidden_states"], keys["encoder_hidden_states"]
+        tokens = latents.shape[1] if latents.ndim == 3 else latents.shape[2:].numel() // 4
+        joint = "num_frames" not in request
+        tokens += text.shape[1] if joint else 0
+        linear = (8 if joint else 12) * width + 4 * config.get("ffn_dim", 4 * width)
+        total += len(latents) * blocks * tokens * width * (linear + 4 * tokens)
+
+    with pipeline.transformer.register_forward_pre_hook(count, with_kwargs=True):
+        time_diffusers(pipeline, {**request, "num_inference_steps": 1})
+    return total
 
 
-def compare(arguments: argparse.Namespace) -> None:
+def compare(arguments: argparse.Namespace, name: str, model: Path) -> list[float]:
     dtype = getattr(torch, arguments.dtype)
-    pipeline = FluxPipeline.from_pretrained(arguments.model, dtype=dtype).to(arguments.device)
+    pipeline = DiffusionPipeline.from_pretrained(model, dtype=dtype).to(arguments.device)
     pipeline.set_progress_bar_config(disable=True)
-    peer = "compiled" if arguments.compile else "eager"
     if arguments.compile:
         pipeline.transformer.compile_repeated_blocks(dynamic=False)
 
-    print(f"| Size | Phase | weft, s | diffusers {peer}, s | Ratio | weft, GFLOP/s |")
-    print("|---|---|---|---|---|---|")
-    for size in arguments.sizes:
-        time_diffusers(pipeline, size, 1)  # weft bench warms up too
+    ratios = []
+    for size in arguments.sizes or SIZES[type(pipeline).__name__]:
+        request = request_for(arguments, size)
+        operations = step_operations(pipeline, request)
         rounds = [
-            (time_weft(arguments, size), time_diffusers(pipeline, size, arguments.steps))
+            (time_weft(arguments, model, request), time_diffusers(pipeline, request))
             for _ in range(arguments.rounds)
         ]
-        for phase in PHASES:
+        for phase in ("encode", "step"):
             ours, theirs = (statistics.median(each[i][phase] for each in rounds) for i in (0, 1))
-            rate = f"{step_operations(pipeline, size) / ours / 1e9:.0f}" if phase == "step" else ""
-            cells = [f"{size[0]}x{size[1]}", phase, f"{ours:.3f}", f"{theirs:.3f}"]
-            print("|", " | ".join([*cells, f"{theirs / ours:.2f}", rate]), "|", flush=True)
-
-
-def parse_size(text: str) -> Size:
-    width, height = text.split("x")
-    return int(width), int(height)
+            rate = round(operations / ours / 1e9) if phase == "step" else ""
+            print_row(name, size, phase, f"{ours:.3f}", f"{theirs:.3f}", theirs / ours, rate)
+        ratios.append(theirs / ours)
+    return ratios
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weft", default="build/bin/weft")
-    parser.add_argument("--model", type=Path, help="default: a true-width twin, made for the run")
-    parser.add_argument("--full", action="store_true", help="give that twin the full depth: 34 GB")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--dtype", default="bfloat16", choices=["bfloat16", "float32"])
+    parser = parser_for(__doc__, ["flux", "qwen-image", "wan-1.3b", "ltx-0.9.5"])
+    parser.add_argument("--model", type=Path, help="a folder to time in place of the twins")
+    parser.add_argument("--full", action="store_true", help="give the twins the full depth")
     parser.add_argument("--compile", action="store_true", help="torch.compile diffusers' blocks")
-    sizes = [(1024, 1024), (1104, 944), (512, 512)]
-    parser.add_argument("--sizes", nargs="+", type=parse_size, default=sizes, metavar="WxH")
-    parser.add_argument("--steps", type=int, default=4)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--guided", action="store_true", help="steps with a negative branch")
+    parser.add_argument("--steps", type=int, default=3)
     arguments = parser.parse_args()
 
-    with tempfile.TemporaryDirectory() as scratch:
-        if arguments.model is None:
-            arguments.model = Path(scratch)
-            twins.write_twin(twins.Twin() if arguments.full else twins.TRUE_WIDTH, arguments.model)
-        compare(arguments)
+    peer = "compiled" if arguments.compile else "eager"
+    print_heading(
+        "Model", "Size", "Phase", "weft, s", f"diffusers {peer}, s", "Ratio", "weft, GFLOP/s"
+    )
+    ratios = compare(arguments, arguments.model.name, arguments.model) if arguments.model else []
+    for name in [] if arguments.model else arguments.of:
+        with tempfile.TemporaryDirectory() as scratch:
+            model = MODELS[name] if arguments.full else shallow(MODELS[name])
+            twins.write_twin(with_narrow_vae(model), Path(scratch))
+            ratios += compare(arguments, name, Path(scratch))
+    print(f"\nThe geometric mean of the steps' ratios is {statistics.geometric_mean(ratios):.2f}.")
 
 
 if __name__ == "__main__":

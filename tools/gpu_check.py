@@ -58,6 +58,9 @@ def main() -> None:
         if arguments.only != "tests":
             fixed = [f"--weft={BUNDLE / 'bin/weft'}", f"--device={arguments.device}"]
             commands.append([sys.executable, BUNDLE / "tools/compare.py", *fixed, *for_compare])
+            commands.append(
+                [sys.executable, BUNDLE / "tools/compare_decoders.py", *fixed, "--rounds=1"]
+            )
         for command in commands:
             if status := subprocess.run(command, env=variables, check=False).returncode:
                 raise SystemExit(status)

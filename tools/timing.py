@@ -1,0 +1,80 @@
+"""What the comparisons with diffusers share."""
+
+import argparse
+import json
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+
+PROMPT = "a red circle above a blue square"
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Size:
+    width: int
+    height: int
+    frames: int | None = None
+
+    @staticmethod
+    def parse(text: str) -> "Size":
+        return Size(*map(int, text.split("x")))
+
+    def __str__(self) -> str:
+        return "x".join(map(str, self.request().values()))
+
+    def request(self) -> dict[str, Any]:
+        keys = {"width": self.width, "height": self.height, "num_frames": self.frames}
+        return {key: value for key, value in keys.items() if value is not None}
+
+
+def parser_for(description: str | None, models: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--weft", default="build/bin/weft")
+    parser.add_argument("--of", nargs="+", default=models, metavar="MODEL", help="see twins.py")
+    parser.add_argument("--sizes", nargs="+", type=Size.parse, metavar="WxH[xFRAMES]")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--dtype", default="bfloat16", choices=["bfloat16", "float32"])
+    parser.add_argument("--rounds", type=int, default=3)
+    return parser
+
+
+def run_weft(
+    arguments: argparse.Namespace, command: Sequence[str], model: Path, request: Mapping[str, Any]
+) -> str:
+    keys = {f"request.{key}": json.dumps(value) for key, value in request.items()}
+    keys |= {"model.device": arguments.device, "model.dtype": arguments.dtype}
+    line = [arguments.weft, *command, f"--model={model}", f"--prompt={PROMPT}"]
+    line += [f"--set={key}={value}" for key, value in keys.items()]
+    finished = subprocess.run(line, capture_output=True, text=True, check=False)
+    if finished.returncode != 0:
+        raise SystemExit(finished.stderr)
+    return finished.stdout
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    start = time.perf_counter()
+    result = work()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return result, time.perf_counter() - start
+
+
+def print_row(*cells: object) -> None:
+    print(
+        "|",
+        " | ".join(f"{x:.2f}" if isinstance(x, float) else str(x) for x in cells),
+        "|",
+        flush=True,
+    )
+
+
+def print_heading(*titles: str) -> None:
+    print_row(*titles)
+    print("|---" * len(titles) + "|")
