@@ -1,7 +1,7 @@
 #pragma once
 
 #include "framework/cli/options.h"
-#include "framework/parallel/supervisor.h"
+#include "framework/launch/supervisor.h"
 
 namespace weft {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/parallel/supervisor.h"
+#include "framework/launch/supervisor.h"
 
 namespace weft {
 

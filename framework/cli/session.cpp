@@ -122,7 +122,9 @@ Engine Session::load() {
   const at::Device processor = device.open(rendezvous_ ? rendezvous_->rank : 0);
   const Transport transport{processor,
                             device.supports_nccl(ranks) ? library_folder() / "nccl.so" : ""};
-  Mesh mesh = rendezvous_ ? Mesh::join(job_.degrees, *rendezvous_, transport) : Mesh();
+  Mesh mesh = rendezvous_ ? Mesh::join(job_.degrees, rendezvous_->rank,
+                                       connector_for(*rendezvous_, transport))
+                          : Mesh();
   Engine engine(blueprint_,
                 {&device, chosen_.ops.get(), processor, std::move(mesh), threads, solo_threads},
                 progress_);

@@ -6,7 +6,7 @@
 #include "framework/engine/report.h"
 #include "framework/engine/saved_latents.h"
 #include "framework/job/job_document.h"
-#include "framework/parallel/supervisor.h"
+#include "framework/launch/supervisor.h"
 
 namespace weft {
 

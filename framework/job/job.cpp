@@ -89,6 +89,7 @@ Job::Job(const JobDocument& document) : file(document.file()) {
 
   degrees = read_degrees(parallel);
   threads = parallel.integer("threads", 0, kThreads);
+  timeout = parallel.integer("timeout", 1800, {1, 86400});
   parallel.refuse_unknown_keys();
 }
 

@@ -40,6 +40,7 @@ struct Job {
 
   Degrees degrees;
   int64_t threads = 0;
+  int64_t timeout = 0;  // the seconds after which a rank that makes no progress has stalled
 
   VaeOptions vae;
   Settings scheduler;

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/tensor.h>
 
+#include <atomic>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <torch/csrc/distributed/c10d/Backend.hpp>
@@ -11,11 +12,15 @@
 namespace weft {
 namespace {
 
+std::atomic<bool> waiting = false;
+
 /// On a GPU, waiting only orders the streams.
 template <class Start>
 void complete(const Start& start) {
   try {
+    waiting = true;
     start()->wait();
+    waiting = false;
   } catch (const std::exception& error) {
     throw PeerLost(std::string("a collective failed: ") + error.what());
   }
@@ -50,6 +55,8 @@ std::vector<NamedTensors> allocate(const nlohmann::json& description, at::Device
 }
 
 }  // namespace
+
+bool waits_for_peers() { return waiting; }
 
 Group::Group(int64_t rank, int64_t size, std::shared_ptr<c10d::Backend> backend, at::Device wire)
     : rank_(rank), size_(size), backend_(std::move(backend)), wire_(wire) {}

@@ -19,6 +19,9 @@ class PeerLost : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Whether this process is waiting in a collective. Any thread may ask.
+bool waits_for_peers();
+
 /// Some ranks, and the collectives among them. A group of one needs no backend.
 class Group {
  public:

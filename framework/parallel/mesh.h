@@ -1,27 +1,19 @@
 #pragma once
 
-#include <filesystem>
+#include <functional>
+#include <string>
 
 #include "framework/parallel/degrees.h"
 #include "framework/parallel/group.h"
 
 namespace weft {
 
-/// How one rank finds the others.
-struct Rendezvous {
-  std::filesystem::path folder;  // private to the run
-  int64_t rank = 0;
-};
-
-struct Transport {
-  at::Device device = at::kCPU;
-  std::filesystem::path nccl_module = {};  // empty for Gloo
-};
+/// Connects this process, as `rank`, with the others of `size` that give the same name.
+using Connector = std::function<Group(const std::string& name, int64_t rank, int64_t size)>;
 
 /// The groups that one rank belongs to. By default it is alone in each.
 struct Mesh {
-  /// Connects over the loopback interface.
-  static Mesh join(Degrees degrees, const Rendezvous& rendezvous, const Transport& transport);
+  static Mesh join(Degrees degrees, int64_t rank, const Connector& connect);
 
   bool leads() const { return world.rank() == 0; }
   int64_t sent_bytes() const {

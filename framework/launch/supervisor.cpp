@@ -1,4 +1,4 @@
-#include "framework/parallel/supervisor.h"
+#include "framework/launch/supervisor.h"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>

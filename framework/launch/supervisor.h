@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/parallel/mesh.h"
+#include "framework/launch/connection.h"
 
 namespace weft {
 
