@@ -48,8 +48,10 @@ void shift_sigmas(std::vector<double>& sigmas, double shift, const Settings& con
   if (terminal == 0 || travelled < 1e-9) {  // a single step starts at 1, and has nothing to stretch
     return;
   }
+  // In diffusers' order: UniPC truncates its timesteps, so the last one's rounding error shows.
+  const double scale = travelled / (1 - terminal);
   for (double& sigma : sigmas) {
-    sigma = 1 - (1 - sigma) * (1 - terminal) / travelled;
+    sigma = 1 - (1 - sigma) / scale;
   }
 }
 

@@ -50,6 +50,9 @@ UniPc::UniPc(const Settings& config, const Schedule& schedule, Warnings& warning
       uncorrected_(config.get<std::vector<int64_t>>("disable_corrector", {})),
       sigmas_(schedule.sigmas) {
   require_flow(config);
+  if (config.set_by_user("shift")) {  // by spelling alone, base_shift is as near
+    throw config.error("shift", "unknown key; did you mean flow_shift?");
+  }
   if (schedule.spacing == Spacing::own) {
     const double step = (1.0 / training_steps_ - 1) / static_cast<double>(sigmas_.size());
     for (size_t i = 0; i < sigmas_.size(); ++i) {
