@@ -3,6 +3,32 @@
 #include <algorithm>
 
 namespace weft {
+namespace {
+
+bool bears_on_decoding(const std::string& key) {
+  return key == "seed" || key == "frame_rate" || key.starts_with("decode_");
+}
+
+/// The run's keys, under those of `given` that bear on decoding. `asked` has all of them applied.
+/// The others would make a false record of the latents, and could shift the decoder's noise.
+nlohmann::json amended(nlohmann::json keys, const Settings& given, const Order& asked,
+                       Warnings& warnings) {
+  const nlohmann::json values = nlohmann::json::parse(asked.settings);
+  for (const auto& item : values.items()) {
+    if (!given.set_by_user(item.key())) {
+      continue;
+    }
+    if (bears_on_decoding(item.key())) {
+      keys[item.key()] = item.value();
+    } else if (keys.value(item.key(), nlohmann::json()) != item.value()) {
+      warnings.push_back(item.key() + " has no effect on decoding");
+    }
+  }
+  keys["output"] = asked.output.string();
+  return keys;
+}
+
+}  // namespace
 
 SavedLatents::SavedLatents(const std::filesystem::path& file)
     : origin_(file.string() + ": "), file_(file) {}
@@ -26,7 +52,8 @@ Job SavedLatents::decoding_job(Job job) const {
   return job;
 }
 
-Settings SavedLatents::recorded_request(const Blueprint& blueprint, Warnings& warnings) const {
+nlohmann::json SavedLatents::recorded_request(const Blueprint& blueprint,
+                                              Warnings& warnings) const {
   nlohmann::json keys = file_.settings;
   for (const char* key : {"model", "pipeline", "dtypes", "vae", kIndexKey, "output"}) {
     keys.erase(key);
@@ -41,7 +68,7 @@ Settings SavedLatents::recorded_request(const Blueprint& blueprint, Warnings& wa
       keys.erase(key);
     }
   }
-  return {keys, origin_};
+  return keys;
 }
 
 void SavedLatents::require_fit(const Order& order) const {
@@ -73,16 +100,19 @@ Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
   noise_dtype(blueprint.pipeline());
 
   Warnings of_the_run;
-  const Settings request = recorded_request(blueprint, of_the_run);
-  Order order = check_request(request.overridden_by(job.requests.front()), job, blueprint);
-  require_fit(order);
+  const nlohmann::json keys = recorded_request(blueprint, of_the_run);
+  const Settings& given = job.requests.front();
+  const Order asked = check_request(Settings(keys, origin_).overridden_by(given), job, blueprint);
+  require_fit(asked);
+  Warnings idle;
+  Order order = check_request({amended(keys, given, asked, idle), origin_}, job, blueprint);
+  order.warnings.insert(order.warnings.end(), idle.begin(), idle.end());
   choose_draw(order, settings.integer(kIndexKey, 0, {0, order.draw.count - 1}));
   std::erase_if(order.warnings, [&](const std::string& warning) {
     return std::ranges::find(of_the_run, warning) != of_the_run.end();
   });
 
-  // The new file tells of the model and the formats that made the latents, so it can be decoded
-  // too.
+  // The new file names the model and the formats that made the latents, so it can be decoded too.
   const auto model = settings.require<std::string>("model");
   if (model != blueprint.folder().name()) {
     order.warnings.push_back(concat("the latents were made by ", model, ", and are decoded by ",

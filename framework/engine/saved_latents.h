@@ -18,13 +18,13 @@ class SavedLatents {
 
   /// The job on one rank, with the run's format for the autoencoder unless it asks for another.
   Job decoding_job(Job job) const;
-  /// The run's order, under the keys of the job's one request.
+  /// The run's order, under those keys of the job's one request that bear on decoding.
   Order order(const Job& job, const Blueprint& blueprint) const;
 
  private:
   Settings recorded() const { return {file_.settings, origin_}; }
   /// The recorded keys that belong to a request, and the warnings that they cause by themselves.
-  Settings recorded_request(const Blueprint& blueprint, Warnings& warnings) const;
+  nlohmann::json recorded_request(const Blueprint& blueprint, Warnings& warnings) const;
   void require_fit(const Order& order) const;
 
   std::string origin_;
