@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
@@ -86,6 +87,11 @@ void require_writable(const fs::path& file) {
   try {
     if (fs::is_directory(file)) {
       throw std::system_error(EISDIR, std::generic_category());
+    }
+    // The system would not say so of a folder below one that is missing.
+    if (std::any_of(file.begin(), file.end(),
+                    [](const fs::path& name) { return name.native().size() > NAME_MAX; })) {
+      throw std::system_error(ENAMETOOLONG, std::generic_category());
     }
     Draft(nearest_folder(file)).seal();
   } catch (const std::system_error& error) {
