@@ -4,7 +4,8 @@ set(WEFT_PYTHON python3 CACHE STRING "A Python that has the packages in tools/re
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
-set_source_files_properties(cli/demo_test.cpp cli/decode_test.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(cli/demo_test.cpp cli/decode_test.cpp cli/job_files_test.cpp
+                            PROPERTIES COMPILE_DEFINITIONS
                             WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
 add_custom_target(tests DEPENDS weft_tests)
 

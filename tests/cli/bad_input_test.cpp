@@ -1,7 +1,4 @@
-#include <nlohmann/json.hpp>
-
-#include "framework/weights/safetensors.h"
-#include "tests/support/workspace.h"
+#include "tests/support/twin_workspace.h"
 #include "weft/error.h"
 #include "weft/files.h"
 
@@ -67,34 +64,11 @@ TEST_F(BadJob, BadUsageIsStatusTwo) {
   expect_failure(weft({"run"}), 2, {"job file"});
 }
 
-class BadModel : public Workspace {
+class BadModel : public TwinWorkspace {
  protected:
   BadModel() {
     copy_twin("dev");
     write_job();
-  }
-
-  /// Rewrites whichever of a component's files holds the tensor.
-  void edit(const std::string& component, const std::string& name,
-            const std::function<void(NamedTensors&)>& change) const {
-    for (const fs::path& file : fs::directory_iterator(path("model/" + component))) {
-      if (file.extension() == ".safetensors" && SafetensorsFile(file).entries().contains(name)) {
-        const SafetensorsFile stored(file);
-        NamedTensors tensors;
-        for (const auto& entry : stored.entries()) {
-          tensors[entry.first] = stored.read(entry.first).clone();
-        }
-        change(tensors);
-        write(file, encode_safetensors(tensors, {}));
-        return;
-      }
-    }
-    FAIL() << "no file holds " << name;
-  }
-
-  void plant_nan(const std::string& component, const std::string& name) const {
-    edit(component, name,
-         [&](NamedTensors& tensors) { tensors[name].view(-1)[-1].fill_(std::nan("")); });
   }
 };
 

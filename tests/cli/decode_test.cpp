@@ -1,8 +1,8 @@
-#include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "framework/weights/safetensors.h"
 #include "tests/support/tensors.h"
-#include "tests/support/workspace.h"
+#include "tests/support/twin_workspace.h"
 #include "weft/files.h"
 
 namespace weft::test {
@@ -10,7 +10,7 @@ namespace {
 
 using testing::HasSubstr;
 
-class Decode : public Workspace {
+class Decode : public TwinWorkspace {
  protected:
   /// `weft decode job.toml`, with more arguments.
   Finished decode(Arguments more) const {
@@ -60,6 +60,33 @@ TEST_F(Decode, TakesTheTilesThatItIsGiven) {
   EXPECT_THAT(run.err, HasSubstr("scheduler.shift has no effect on decoding"));
   EXPECT_LT(max_difference(read_tensor(path("a.safetensors"), "pixels"),
                            read_tensor(references() / "tiled.safetensors", "32-24")),
+            1e-4);
+}
+
+TEST_F(Decode, KeysThatSteerDenoisingChangeNeitherThePixelsNorTheRecord) {
+  // The decode noise follows each step's noise, so more steps would give other pixels.
+  write_job_for("ltx095", "decode_timestep = 0.05\nscheduler.stochastic_sampling = true");
+  save_latents();
+  const Finished run =
+      decode({"saved.safetensors", "-o", "a.safetensors", "--set", "request.num_inference_steps=9",
+              "--set", "request.prompt=other", "--set", "request.width=32"});
+  EXPECT_THAT(run.err, HasSubstr("num_inference_steps has no effect on decoding"));
+  EXPECT_THAT(run.err, HasSubstr("prompt has no effect on decoding"));
+  EXPECT_THAT(run.err, testing::Not(HasSubstr("width")));
+  EXPECT_TRUE(read_file(path("a.safetensors")) == read_file(path("saved.safetensors")));
+}
+
+TEST_F(Decode, TakesAnotherDecodeNoise) {
+  write_oracle_job("ltx095");
+  ASSERT_EQ(run_job({"--set", "request.decode_timestep=0", "--set", "request.decode_noise_scale=0"})
+                .status,
+            0);
+  const Finished run =
+      decode({"ltx095-0.safetensors", "-o", "a.safetensors", "--set",
+              "request.decode_timestep=0.05", "--set", "request.decode_noise_scale=0.025"});
+  EXPECT_THAT(run.err, testing::Not(HasSubstr("warning")));
+  EXPECT_LT(max_difference(read_tensor(path("a.safetensors"), "pixels"),
+                           read_tensor(references() / "ltx095-0.safetensors", "pixels")),
             1e-4);
 }
 
@@ -114,6 +141,29 @@ TEST_F(Decode, WrongInputsAreNamed) {
   refused_file({{"latents", latents}}, {{"weft", settings.dump()}},
                {"FluxPipeline", "found OtherPipeline"});
 }
+
+class DecodeTwin : public Decode, public testing::WithParamInterface<std::string> {};
+
+TEST_P(DecodeTwin, WritesEachOfTheRunsFilesAgain) {
+  write_oracle_job(GetParam());
+  const Finished run = run_job();
+  ASSERT_EQ(run.status, 0) << run.err;
+  std::istringstream outputs(run.out);
+  for (std::string output; std::getline(outputs, output);) {
+    const Finished again = decode({output, "-o", "again/" + output});
+    ASSERT_EQ(again.status, 0) << again.err;
+    EXPECT_TRUE(read_file(path("again/" + output)) == read_file(path(output))) << output;
+  }
+  const std::string first = GetParam() + "-0.safetensors";
+  EXPECT_LT(max_difference(read_tensor(path("again/" + first), "pixels"),
+                           read_tensor(references() / first, "pixels")),
+            1e-4);
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, DecodeTwin,
+                         testing::Values("qwen", "wan21", "wan22", "ti2v", "ltx095", "ltx097",
+                                         "ltx_noisy", "ltx095_tiled"),
+                         [](const auto& info) { return info.param; });
 
 }  // namespace
 }  // namespace weft::test

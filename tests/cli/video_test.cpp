@@ -1,12 +1,10 @@
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/tensor.h>
 
-#include <nlohmann/json.hpp>
-
 #include "framework/media/result_file.h"
 #include "framework/media/whole_file.h"
 #include "tests/support/tensors.h"
-#include "tests/support/workspace.h"
+#include "tests/support/twin_workspace.h"
 #include "weft/files.h"
 
 namespace weft::test {
@@ -16,7 +14,7 @@ using nlohmann::json;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class Video : public Workspace {
+class Video : public TwinWorkspace {
  protected:
   /// pixels: [frames, height, width, 3].
   void write_clip(const std::string& name, const Tensor& pixels, double rate) const {
@@ -47,6 +45,31 @@ class Video : public Workspace {
   static Tensor primaries() {
     const Tensor colours = at::tensor({1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 1, 1, 0, 0, 0}).to(at::kFloat);
     return colours.view({5, 1, 1, 3}).expand({5, 16, 32, 3});
+  }
+
+  /// Runs a request into `name`, and expects the clip that diffusers makes of the twin's first.
+  void expect_diffusers_clip(const std::string& twin, const std::string& request,
+                             const std::string& name, double rate) const {
+    SCOPED_TRACE(name);
+    write_job_for(twin, "[request]\nprompt = 'a red circle above a blue square'\n" + request);
+    for (const std::string& output : {name, name + ".safetensors"}) {
+      const Finished run = run_job({"-o", output, "--set", "model.dtype=float32"});
+      ASSERT_EQ(run.out, output + "\n") << run.err;
+    }
+    const Tensor expected = read_tensor(references() / (twin + "-0.safetensors"), "pixels");
+    const json file = probe(name);
+    EXPECT_EQ(file["streams"][0]["nb_read_frames"], std::to_string(expected.size(0)));
+    EXPECT_NEAR(std::stod(file["format"]["duration"].get<std::string>()),
+                static_cast<double>(expected.size(0)) / rate, 0.011);
+    // Brightness alone, because an mp4 halves the colour's resolution.
+    const Tensor luma = at::tensor({0.2126F, 0.7152F, 0.0722F});
+    EXPECT_LT(
+        relative_error(play(name).view_as(expected).div(255).matmul(luma), expected.matmul(luma)),
+        0.05);
+
+    const Finished run = weft({"decode", "job.toml", name + ".safetensors", "-o", "again-" + name});
+    ASSERT_EQ(run.status, 0) << run.err;
+    EXPECT_EQ(max_difference(play("again-" + name), play(name)), 0);
   }
 
   void expect_refusal(const Finished& run, const std::vector<std::string>& words) const {
@@ -80,6 +103,23 @@ TEST_F(Video, AGifKeepsItsColoursAndItsSpeedAndLoops) {
   EXPECT_NEAR(std::stod(probe("a.gif")["format"]["duration"].get<std::string>()), 5, 0.011);
   EXPECT_LE(max_difference(play("a.gif"), pixels.mul(255).flatten()), 1);
   EXPECT_THAT(read_file(path("a.gif")), HasSubstr(std::string("NETSCAPE2.0\3\1\0\0", 15)));
+}
+
+TEST_F(Video, WansClipPlaysAtItsRateFromARunAndFromItsLatents) {
+  for (const char* name : {"a.mp4", "a.gif"}) {
+    expect_diffusers_clip("wan21", "width = 80\nheight = 48\nnum_inference_steps = 4", name, 16);
+  }
+  EXPECT_EQ(probe("a.mp4")["streams"][0]["r_frame_rate"], "16/1");
+}
+
+TEST_F(Video, SoDoesLtxsWithItsDecodeNoise) {
+  for (const char* name : {"a.mp4", "a.gif"}) {
+    expect_diffusers_clip("ltx095",
+                          "width = 96\nheight = 64\nnum_frames = 17\ndecode_timestep = 0.05\n"
+                          "decode_noise_scale = 0.025",
+                          name, 25);
+  }
+  EXPECT_EQ(probe("a.mp4")["streams"][0]["r_frame_rate"], "25/1");
 }
 
 TEST_F(Video, WhatAFormatCannotHoldIsKnownBeforehand) {
@@ -118,6 +158,7 @@ TEST_F(Video, AMissingEncoderOrFolderIsRefusedBeforeLoading) {
   write_job();
   expect_refusal(run_job({"-o", "job.toml/a.mp4"}), {"job.toml/a.mp4", "cannot be written"});
   expect_refusal(run_job({"-o", "/proc/a.mp4"}), {"/proc/a.mp4", "cannot be written"});
+  expect_refusal(run_job({"-o", "out/" + std::string(256, 'x') + "/a.mp4"}), {"name too long"});
 
   shadow_program("ffmpeg", R"(for word; do
   shift

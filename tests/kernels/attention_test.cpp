@@ -39,11 +39,13 @@ class AttentionTest : public testing::TestWithParam<at::ScalarType> {
     return choose({inputs.query.size(2), inputs.causal, inputs.bias.defined()})->attend(inputs);
   }
 
-  static void expect_exact(const AttentionInputs& inputs) {
+  static void expect_exact(const AttentionInputs& inputs) { expect_exact(inputs, attend(inputs)); }
+
+  static void expect_exact(const AttentionInputs& inputs, const Tensor& result) {
     // Two roundings: of the weights, and of the result.
     const std::map<at::ScalarType, double> bound = {
         {at::kFloat, 1e-5}, {at::kBFloat16, 0x1p-8}, {at::kHalf, 0x1p-11}};
-    EXPECT_LT(relative_error(attend(inputs), textbook_attention(inputs)), bound.at(GetParam()));
+    EXPECT_LT(relative_error(result, textbook_attention(inputs)), bound.at(GetParam()));
   }
 };
 
@@ -82,6 +84,24 @@ TEST_P(AttentionTest, KeepsANanInAKey) {
   const AttentionInputs inputs = packed(600, 1, 32);
   inputs.key[550][0][3].fill_(std::nan(""));
   EXPECT_TRUE(attend(inputs).isnan().all().item<bool>());
+}
+
+TEST_P(AttentionTest, WansBackendWeighsPaddingAsAllOfItsCopies) {
+  const auto backend =
+      Host::instance().registry.get<AttentionFactory>("wan_padded_text", "test").make({});
+  if (!placement().device.is_cpu()) {
+    GTEST_SKIP() << "it runs on the CPU";
+  }
+  for (const int64_t padding : {0, 1, 2, 37, 511}) {
+    SCOPED_TRACE(padding);
+    AttentionInputs inputs = packed(512, 3, 14);
+    inputs.query = random({301, 3, 14});
+    inputs.padding = padding;
+    for (const Tensor& rows : {inputs.key, inputs.value}) {
+      rows.narrow(0, 512 - padding, padding).copy_(random({3, 14}));
+    }
+    expect_exact(inputs, backend->attend(inputs));
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Kernels, AttentionTest,

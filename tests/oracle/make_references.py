@@ -9,6 +9,7 @@ import torch
 import transformers
 
 import encoder_references
+import family_references
 import output_references
 import pipeline_references
 import prompt_references
@@ -37,6 +38,8 @@ def main():
             scheduler_references.write_unipc_paths(folder)
             text_references.write_token_ids(folder)
             prompt_references.write_cleaned_prompts(folder)
+            family_references.write_long_prompts(folder)
+            family_references.write_real_shapes(folder)
             encoder_references.write_twins(folder)
             encoder_references.write_real_sizes(folder)
             encoder_references.write_real_encoders(folder)

@@ -14,13 +14,16 @@ namespace {
 struct Inventory : TensorSource {
   Tensor read(const std::string& name, at::IntArrayRef shape) override {
     names.insert(name);
+    shapes[name] = shape.vec();
     bytes += 2 * c10::multiply_integers(shape);
     return at::empty(shape, at::kMeta);
   }
-  bool contains(const std::string& /*path*/) const override { return false; }
+  bool contains(const std::string& path) const override { return offered.contains(path); }
   void leave_unused(const std::string& /*path*/) override {}
   void refuse_leftovers() const override {}
 
+  nlohmann::json offered;  // a table whose keys are the tensors that a component may find
+  nlohmann::json shapes;
   std::set<std::string> names;
   int64_t bytes = 0;
 };
@@ -63,6 +66,22 @@ TEST(RealConfigs, DescribeEncodersThatHaveTransformersTensors) {
                           {at::kMeta});
     EXPECT_EQ(inventory.names.size(), encoder.value()["tensors"]) << encoder.key();
     EXPECT_EQ(inventory.bytes / 2, encoder.value()["parameters"]) << encoder.key();
+  }
+}
+
+TEST(RealConfigs, DescribeTransformersAndDecodersThatHaveDiffusersTensors) {
+  const char* data = std::getenv("WEFT_MODEL_DATA");
+  if (data == nullptr) {
+    GTEST_SKIP() << "WEFT_MODEL_DATA is not set";
+  }
+  const nlohmann::json parts = read_json(references() / "real-shapes.json");
+  ASSERT_FALSE(parts.empty());
+  for (const auto& part : parts.items()) {
+    Inventory inventory;
+    inventory.offered = part.value()["shapes"];
+    Host::instance().load(part.value()["class"], fs::path(data) / part.key(), inventory,
+                          {at::kMeta});
+    EXPECT_EQ(nlohmann::json::diff(inventory.offered, inventory.shapes).dump(), "[]") << part.key();
   }
 }
 
