@@ -10,6 +10,8 @@
 namespace weft::test {
 namespace {
 
+using Shapes = std::map<std::string, std::vector<int64_t>>;
+
 /// Notes what a component asks for.
 struct Inventory : TensorSource {
   Tensor read(const std::string& name, at::IntArrayRef shape) override {
@@ -22,8 +24,8 @@ struct Inventory : TensorSource {
   void leave_unused(const std::string& /*path*/) override {}
   void refuse_leftovers() const override {}
 
-  nlohmann::json offered;  // a table whose keys are the tensors that a component may find
-  nlohmann::json shapes;
+  Shapes offered;  // for a component that looks for an optional tensor
+  Shapes shapes;
   std::set<std::string> names;
   int64_t bytes = 0;
 };
@@ -78,7 +80,7 @@ TEST(RealConfigs, DescribeTransformersAndDecodersThatHaveDiffusersTensors) {
   ASSERT_FALSE(parts.empty());
   for (const auto& part : parts.items()) {
     Inventory inventory;
-    inventory.offered = part.value()["shapes"];
+    part.value()["shapes"].get_to(inventory.offered);
     Host::instance().load(part.value()["class"], fs::path(data) / part.key(), inventory,
                           {at::kMeta});
     EXPECT_EQ(nlohmann::json::diff(inventory.offered, inventory.shapes).dump(), "[]") << part.key();
