@@ -7,6 +7,8 @@ target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
 set_source_files_properties(cli/demo_test.cpp cli/decode_test.cpp cli/job_files_test.cpp
                             PROPERTIES COMPILE_DEFINITIONS
                             WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
+set_source_files_properties(cli/launchers_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            WEFT_PYTHON="${WEFT_PYTHON}")
 add_custom_target(tests DEPENDS weft_tests)
 
 # A plugin exports only its entry point, so the tests compile Wan's prompt cleaning themselves.
@@ -15,12 +17,13 @@ pkg_check_modules(cleaning_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gu
 target_sources(weft_tests PRIVATE ${cleaning})
 target_link_libraries(weft_tests PRIVATE PkgConfig::cleaning_libraries)
 
-foreach(name IN ITEMS strict_device throwing wrong_abi)
+foreach(name IN ITEMS faulty_device strict_device throwing wrong_abi)
   weft_add_plugin(${name} plugins/stand_in/${name}.cpp)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY
                         ${PROJECT_BINARY_DIR}/lib/weft/test-plugins/${name})
   add_dependencies(tests ${name})
 endforeach()
+target_link_libraries(faulty_device PRIVATE weft_kernels)
 target_link_libraries(strict_device PRIVATE weft_kernels)
 
 add_test(NAME references COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_references.py

@@ -51,6 +51,7 @@ for purpose in "$@"; do
       [[ ${LIBTORCH:-} ]] || pypi "$(grep '^torch==' "$tools/requirements.txt")"
       ;;
     oracle)
+      debian iproute2 # for the test of two machines
       mapfile -t pins < <(grep -v '^#' "$tools/requirements.txt")
       pypi "${pins[@]}"
       ;;

@@ -61,8 +61,8 @@ void print_table(const Report& report, int64_t repeat) {
 
 }  // namespace
 
-Outcome bench_command(const Options& options) {
-  Session session(options, MissingWeights::make_random);
+Outcome bench_command(const Options& options, Crew& crew) {
+  Session session(options, crew, MissingWeights::make_random);
   if (session.needs_ranks()) {
     return session.supervise_ranks();
   }

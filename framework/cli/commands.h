@@ -1,13 +1,13 @@
 #pragma once
 
 #include "framework/cli/options.h"
-#include "framework/launch/supervisor.h"
+#include "framework/launch/crew.h"
 
 namespace weft {
 
-Outcome run_command(const Options& options);
-Outcome decode_command(const Options& options);
-Outcome bench_command(const Options& options);
+Outcome run_command(const Options& options, Crew& crew);
+Outcome decode_command(const Options& options, Crew& crew);
+Outcome bench_command(const Options& options, Crew& crew);
 Outcome plugins_command(const Options& options);
 
 }  // namespace weft

@@ -17,9 +17,9 @@ void warn_of_denoising_keys(const Options& options, Order& order) {
 
 }  // namespace
 
-Outcome decode_command(const Options& options) {
+Outcome decode_command(const Options& options, Crew& crew) {
   const SavedLatents saved(options.latents_file);
-  Session session(options, MissingWeights::refuse, &saved);
+  Session session(options, crew, MissingWeights::refuse, &saved);
   Order& order = session.orders().front();
   warn_of_denoising_keys(options, order);
   check_outputs(session.orders());

@@ -2,10 +2,26 @@
 
 #include <c10/util/Exception.h>
 
-#include "framework/cli/interrupt.h"
+#include "framework/launch/interrupt.h"
+#include "framework/parallel/group.h"
 #include "weft/error.h"
 
 namespace weft {
+namespace {
+
+/// LibTorch tells of a failed allocation on the host as of a failed assertion.
+std::string message_of(const c10::Error& error) {
+  const std::string message = error.what_without_backtrace();
+  const size_t request = message.find("you tried to allocate ");
+  if (request == std::string::npos) {
+    return message;
+  }
+  const size_t size = message.find_first_of("0123456789", request);
+  return concat("out of memory: ", message.substr(size, message.find('.', size) - size),
+                " could not be allocated");
+}
+
+}  // namespace
 
 Outcome current_failure() {
   try {
@@ -17,7 +33,7 @@ Outcome current_failure() {
   } catch (const PeerLost& error) {
     return {Outcome::kPeerLost, error.what()};
   } catch (const c10::Error& error) {
-    return {Outcome::kFailed, error.what_without_backtrace()};
+    return {Outcome::kFailed, message_of(error)};
   } catch (const std::bad_alloc&) {
     return {Outcome::kFailed, "out of memory"};
   } catch (const std::exception& error) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "framework/launch/supervisor.h"
+#include "framework/launch/outcome.h"
 
 namespace weft {
 

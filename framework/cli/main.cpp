@@ -2,11 +2,10 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <iostream>
 
 #include "framework/cli/commands.h"
 #include "framework/cli/failure.h"
-#include "framework/cli/interrupt.h"
+#include "framework/launch/interrupt.h"
 
 namespace weft {
 namespace {
@@ -21,7 +20,8 @@ void fill_closed_streams() {
   }
 }
 
-Outcome dispatch(const std::vector<std::string>& arguments) {
+/// Sets `crew` once the command is known to be one that ranks share.
+Outcome dispatch(const std::vector<std::string>& arguments, std::unique_ptr<Crew>& crew) {
   const std::optional<Options> options = parse_options(arguments);
   if (!options) {
     return {};
@@ -32,16 +32,21 @@ Outcome dispatch(const std::vector<std::string>& arguments) {
   catch_interrupts();
   std::signal(SIGXFSZ, SIG_IGN);  // a file above `ulimit -f` is an error like a full disk
   if (options->command == Command::decode) {
-    return decode_command(*options);
+    // It takes one process, however many a launcher has started.
+    return Crew::of_this_process()->leads() ? decode_command(*options, *crew) : Outcome();
   }
-  return options->command == Command::run ? run_command(*options) : bench_command(*options);
+  crew = Crew::of_this_process();
+  return options->command == Command::run ? run_command(*options, *crew)
+                                          : bench_command(*options, *crew);
 }
 
-Outcome execute(const std::vector<std::string>& arguments) {
+int execute(const std::vector<std::string>& arguments) {
+  auto crew = std::make_unique<Crew>();
   try {
-    return dispatch(arguments);
+    const Outcome outcome = dispatch(arguments, crew);
+    return crew->finish(outcome);
   } catch (const std::exception&) {
-    return current_failure();
+    return crew->finish(current_failure());
   }
 }
 
@@ -50,13 +55,5 @@ Outcome execute(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   weft::fill_closed_streams();
-  const weft::Outcome outcome = weft::execute({argv, argv + argc});
-  if (outcome.status != 0) {
-    if (const auto rendezvous = weft::Supervisor::own_rendezvous()) {
-      weft::Supervisor::leave_message(*rendezvous, outcome.message);
-      std::_Exit(outcome.status);  // a backend's clean-up might wait for the other ranks
-    }
-    std::cerr << "weft: " << outcome.message << "\n";
-  }
-  return outcome.status;
+  return weft::execute({argv, argv + argc});
 }

@@ -6,7 +6,7 @@
 #include <iomanip>
 #include <iostream>
 
-#include "framework/cli/interrupt.h"
+#include "framework/launch/interrupt.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -22,8 +22,8 @@ std::string duration_text(double seconds) {
   return concat(whole / 60, " min ", std::setfill('0'), std::setw(2), whole % 60, " s");
 }
 
-Progress::Progress(bool speaks)
-    : speaks_(speaks), terminal_(speaks && isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(bool speaks, Vitals& vitals)
+    : speaks_(speaks), terminal_(speaks && isatty(STDERR_FILENO) != 0), vitals_(&vitals) {}
 
 void Progress::clear() const {
   if (terminal_) {
@@ -40,13 +40,19 @@ void Progress::note(const std::string& line) {
 }
 
 void Progress::begin(const std::string& stage) {
+  vitals_->begin(stage);
   if (terminal_) {
     clear();
     std::cerr << stage << "...";
   }
 }
 
-void Progress::stepped(int64_t done, int64_t total) { show_bar("step", done, total); }
+void Progress::stepped(int64_t done, int64_t total) {
+  if (done == 0) {
+    vitals_->begin("denoising");
+  }
+  show_bar("step", done, total);
+}
 
 void Progress::decoded(const std::string& unit, int64_t done, int64_t total) {
   if (total > 1) {
@@ -57,6 +63,7 @@ void Progress::decoded(const std::string& unit, int64_t done, int64_t total) {
 void Progress::show_bar(const std::string& unit, int64_t done, int64_t total) {
   constexpr int64_t kBarLength = 30;
   constexpr std::chrono::seconds kLogInterval{5};
+  vitals_->advance();
   const Clock::time_point now = Clock::now();
   if (done == 0) {
     bar_start_ = now;
@@ -79,6 +86,7 @@ void Progress::show_bar(const std::string& unit, int64_t done, int64_t total) {
 }
 
 void Progress::poll() {
+  vitals_->advance();
   if (interrupt_requested()) {
     throw Interrupted();
   }

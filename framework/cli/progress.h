@@ -2,16 +2,17 @@
 
 #include <chrono>
 
+#include "framework/launch/pulse.h"
 #include "framework/sampling/observer.h"
 
 namespace weft {
 
 /// Progress and notes on standard error: a bar on a terminal, and occasional lines in a log. It
-/// also stops the work after Ctrl-C.
+/// also tells the vitals of every advance, and stops the work after Ctrl-C.
 class Progress : public Observer {
  public:
   /// Only the leading rank speaks.
-  explicit Progress(bool speaks);
+  Progress(bool speaks, Vitals& vitals);
   ~Progress() override { clear(); }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -33,6 +34,7 @@ class Progress : public Observer {
 
   bool speaks_;
   bool terminal_;
+  Vitals* vitals_;
   Clock::time_point bar_start_;
   Clock::time_point last_line_;
 };

@@ -9,12 +9,39 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// With --resume, drops the orders whose output exists where the outputs are written.
 void drop_finished(Session& session) {
-  const size_t dropped = std::erase_if(
-      session.orders(), [](const Order& order) { return fs::is_regular_file(order.output); });
-  if (session.is_original() && dropped > 0) {
-    session.progress().note(concat("skipping ", dropped, " whose output is already there"));
+  std::vector<Order>& orders = session.orders();
+  const std::vector<size_t> unfinished = session.crew().follow("unfinished orders", [&] {
+    std::vector<size_t> indices;
+    for (size_t index = 0; index < orders.size(); ++index) {
+      if (!session.options().resume || !fs::is_regular_file(orders[index].output)) {
+        indices.push_back(index);
+      }
+    }
+    return indices;
+  });
+  if (session.crew().decides() && unfinished.size() < orders.size()) {
+    session.progress().note(
+        concat("skipping ", orders.size() - unfinished.size(), " whose output is already there"));
   }
+  std::vector<Order> kept;
+  kept.reserve(unfinished.size());
+  for (const size_t index : unfinished) {
+    kept.push_back(std::move(orders.at(index)));
+  }
+  orders = std::move(kept);
+}
+
+bool nothing_to_do(Session& session) {
+  return session.orders().empty() &&
+         session.crew()
+             .follow("report is written",
+                     [&] {
+                       const std::string& report = session.options().report;
+                       return report.empty() || earlier_requests(report).is_array();
+                     })
+             .get<bool>();
 }
 
 /// Keeps what an earlier report says of the outputs that are skipped, such as their seeds.
@@ -30,18 +57,18 @@ void carry_over_entries(Session& session, const fs::path& report) {
 Outcome finish(Session& session, const Engine& engine, const Order& order, Denoised& denoised,
                const std::set<fs::path>& all_outputs) {
   LatentsBackup backup(session.options(), order, denoised.latents, all_outputs);
-  session.leave_advice(backup.advice());
+  session.crew().vitals().advise(backup.advice());
   fs::path file;
   try {
     file = write_output(session, engine, order, denoised, all_outputs);
   } catch (const std::exception&) {
     backup.save_if_missing();
-    session.leave_advice(backup.advice());
+    session.crew().vitals().advise(backup.advice());
     Outcome failure = current_failure();
     failure.message += backup.advice();
     return failure;
   }
-  session.leave_advice("");
+  session.crew().vitals().advise("");
   backup.discard();
   announce_output(session, order, denoised.seconds, file);
   return {};
@@ -49,16 +76,14 @@ Outcome finish(Session& session, const Engine& engine, const Order& order, Denoi
 
 }  // namespace
 
-Outcome run_command(const Options& options) {
-  Session session(options, MissingWeights::refuse);
+Outcome run_command(const Options& options, Crew& crew) {
+  Session session(options, crew, MissingWeights::refuse);
   std::vector<Order>& orders = session.orders();
-  if (options.resume) {
-    drop_finished(session);
-  }
-  if (orders.empty() && (options.report.empty() || earlier_requests(options.report).is_array())) {
+  drop_finished(session);
+  if (nothing_to_do(session)) {
     return {};
   }
-  if (session.is_original()) {
+  if (crew.decides()) {
     check_outputs(orders);
   }
   if (session.needs_ranks()) {
@@ -66,7 +91,7 @@ Outcome run_command(const Options& options) {
   }
 
   const Engine engine = session.load();
-  if (options.resume) {
+  if (options.resume && session.leads()) {
     carry_over_entries(session, options.report);
   }
   const std::set<fs::path> all_outputs = outputs_of(orders);

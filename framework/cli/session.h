@@ -6,29 +6,27 @@
 #include "framework/engine/report.h"
 #include "framework/engine/saved_latents.h"
 #include "framework/job/job_document.h"
-#include "framework/launch/supervisor.h"
+#include "framework/launch/crew.h"
 
 namespace weft {
 
 /// What the commands share: a job that has passed every check, in one process. With several
-/// ranks, the process that the user started checks the job, and then supervises the others.
+/// local ranks, the process that the user started checks the job, and then supervises the others.
 class Session {
  public:
   /// With `saved` latents, the one order is to decode them, and only the autoencoder is loaded.
-  Session(const Options& options, MissingWeights missing, const SavedLatents* saved = nullptr);
+  Session(const Options& options, Crew& crew, MissingWeights missing,
+          const SavedLatents* saved = nullptr);
 
   const Options& options() const { return *options_; }
   const Blueprint& blueprint() const { return blueprint_; }
   std::vector<Order>& orders() { return orders_; }
+  Crew& crew() { return *crew_; }
   Progress& progress() { return progress_; }
 
-  /// Whether this is the process that the user started.
-  bool is_original() const { return !rendezvous_; }
-  bool leads() const { return !rendezvous_ || rendezvous_->rank == 0; }
-  bool needs_ranks() const { return is_original() && job_.degrees.ranks() > 1; }
+  bool leads() const { return crew_->leads(); }
+  bool needs_ranks() const { return crew_->is_alone() && job_.degrees.ranks() > 1; }
   Outcome supervise_ranks() const;
-  /// What the supervisor adds to its message if the run fails from now on, for whatever reason.
-  void leave_advice(const std::string& advice) const;
 
   /// Joins the mesh and reads the weights.
   Engine load();
@@ -37,14 +35,16 @@ class Session {
   void finish_report(const Engine& engine);
 
  private:
+  Job agreed_job(const SavedLatents* saved);
+
   const Options* options_;
-  std::optional<Rendezvous> rendezvous_;
+  Crew* crew_;
   Progress progress_;
-  JobDocument document_;
-  Job job_;
+  JobDocument received_;
   Registry registry_;
   Warnings warnings_;
   ChosenDevice chosen_;
+  Job job_;
   Blueprint blueprint_;
   std::vector<Order> orders_;
   Report report_;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <fstream>
 #include <random>
 
 #include "weft/error.h"
@@ -15,6 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 using nlohmann::json;
+
+constexpr std::array kLocalKeys = {std::pair("model", "path"), std::pair("parallel", "threads")};
+
+void erase_key(json& tables, const char* table, const char* key) {
+  if (tables.contains(table) && tables[table].is_object()) {
+    tables[table].erase(key);
+  }
+}
 
 json to_json(const toml::node& node) {
   return node.visit([]<class Node>(const Node& value) -> json {
@@ -158,20 +165,35 @@ void JobDocument::choose_seeds() {
   }
 }
 
-void JobDocument::save(const fs::path& file) const {
-  std::ofstream stream(file, std::ios::binary);
-  json::to_cbor({{"tables", tables_}, {"file", file_.string()}}, stream);
-  if (!stream.flush()) {
-    throw std::runtime_error("cannot write " + file.string());
-  }
-}
+json JobDocument::save() const { return {{"tables", tables_}, {"file", file_.string()}}; }
 
-JobDocument JobDocument::restore(const fs::path& file) {
-  const json saved = json::from_cbor(read_file(file));
+JobDocument JobDocument::restore(const json& saved) {
   JobDocument document;
   document.tables_ = saved["tables"];
   document.file_ = saved["file"].get<std::string>();
   return document;
+}
+
+void JobDocument::keep_local_keys_of(const JobDocument& own) {
+  for (const auto& [table, key] : kLocalKeys) {
+    if (own.tables_.contains(table) && own.tables_[table].contains(key)) {
+      tables_[table][key] = own.tables_[table][key];
+    } else {
+      erase_key(tables_, table, key);
+    }
+  }
+}
+
+json JobDocument::shared_tables() const {
+  json tables = tables_;
+  for (const auto& [table, key] : kLocalKeys) {
+    erase_key(tables, table, key);
+  }
+  erase_key(tables, "defaults", "output");
+  for (json& request : tables["request"]) {
+    request.erase("output");
+  }
+  return tables;
 }
 
 }  // namespace weft

@@ -23,9 +23,13 @@ class JobDocument {
   /// Gives a random seed to each request that has none.
   void choose_seeds();
 
-  /// For the ranks, which must not read the job file or choose seeds again.
-  void save(const std::filesystem::path& file) const;
-  static JobDocument restore(const std::filesystem::path& file);
+  /// For the ranks, which must not choose seeds again.
+  nlohmann::json save() const;
+  static JobDocument restore(const nlohmann::json& saved);
+  /// Takes over the keys that may differ between machines: the model's path, and the threads.
+  void keep_local_keys_of(const JobDocument& own);
+  /// The tables without those keys, and without the outputs, which only rank 0 writes.
+  nlohmann::json shared_tables() const;
 
   const nlohmann::json& tables() const { return tables_; }
   /// The job file as it was named; empty if there is none.

@@ -1,23 +1,44 @@
 #include "framework/launch/connection.h"
 
-#include <torch/csrc/distributed/c10d/FileStore.hpp>
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 
 #include "framework/parallel/backends.h"
+#include "framework/plugins/shared_library.h"
 
 namespace weft {
 
-Connector connector_for(const Rendezvous& rendezvous, const Transport& transport) {
-  const bool nccl = !transport.nccl_module.empty();
-  BackendMaker* make_backend = nccl ? load_nccl_backend(transport.nccl_module) : make_gloo_backend;
-  // A file, because c10d's TCP store listens on every interface.
-  const auto store = c10::make_intrusive<c10d::FileStore>(rendezvous.folder / "store", -1);
-  return [=](const std::string& name, int64_t rank, int64_t size) {
-    return Group(rank, size,
-                 make_backend(c10::make_intrusive<c10d::PrefixStore>(name, store),
-                              static_cast<int>(rank), static_cast<int>(size)),
-                 nccl ? transport.device : at::kCPU);
-  };
+Connections::Connections(Transport transport, Vitals& vitals)
+    : transport_(std::move(transport)), vitals_(&vitals) {
+  if (transport_.nccl && !transport_.address) {
+    setenv("NCCL_SOCKET_IFNAME", "lo", /*replace=*/0);
+  }
+}
+
+Seat Connections::seat(int cores, int64_t sharers) {
+  return {.processor = transport_.device,
+          .threads = std::max(1, cores / static_cast<int>(sharers)),
+          .solo_threads = cores,
+          .transport = transport_.nccl ? "nccl" : "gloo",
+          .connect = std::bind_front(&Connections::connect, this)};
+}
+
+Group Connections::connect(const std::string& name, int64_t rank, int64_t size) {
+  const Membership membership{
+      c10::make_intrusive<c10d::PrefixStore>("groups/" + name, transport_.store),
+      static_cast<int>(rank), static_cast<int>(size)};
+  backends_.push_back(vitals_->waiting([&] {
+    return transport_.nccl
+               ? load_nccl_backend(library_folder() / "nccl.so")(membership, transport_.device)
+               : make_gloo_backend(membership, transport_.address);
+  }));
+  return {rank, size, backends_.back(), transport_.nccl ? transport_.device : at::kCPU};
+}
+
+void Connections::close() {
+  for (auto& backend : backends_) {
+    vitals_->waiting([&] { backend->shutdown(); });
+  }
+  backends_.clear();
 }
 
 }  // namespace weft

@@ -1,23 +1,36 @@
 #pragma once
 
-#include <filesystem>
+#include <torch/csrc/distributed/c10d/Store.hpp>
 
-#include "framework/parallel/mesh.h"
+#include "framework/launch/crew.h"
 
 namespace weft {
 
-/// How one rank finds the others.
-struct Rendezvous {
-  std::filesystem::path folder;  // private to the run
-  int64_t rank = 0;
-};
-
 struct Transport {
-  at::Device device = at::kCPU;
-  std::filesystem::path nccl_module = {};  // empty for Gloo
+  c10::intrusive_ptr<c10d::Store> store;
+  at::Device device;
+  bool nccl;
+  /// For Gloo, under an outside launcher: the address at which the other ranks reach this one.
+  std::optional<std::string> address = {};
 };
 
-/// Connects over the loopback interface.
-Connector connector_for(const Rendezvous& rendezvous, const Transport& transport);
+/// Makes a rank's groups, and keeps their backends. Closing one waits for the other ranks, which
+/// may never come after a failure. So they stay open until close(), whatever becomes of the groups.
+class Connections {
+ public:
+  Connections(Transport transport, Vitals& vitals);
+
+  /// For a rank that is one of `sharers` on these cores. It connects through this object.
+  Seat seat(int cores, int64_t sharers);
+  /// In the order in which they were made, which is the same on all ranks.
+  void close();
+
+ private:
+  Group connect(const std::string& name, int64_t rank, int64_t size);
+
+  Transport transport_;
+  Vitals* vitals_;
+  std::vector<std::shared_ptr<c10d::Backend>> backends_;
+};
 
 }  // namespace weft

@@ -4,14 +4,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <nlohmann/json.hpp>
 #include <thread>
 
+#include "framework/launch/interrupt.h"
 #include "weft/error.h"
-#include "weft/files.h"
 
 namespace weft {
 namespace {
@@ -19,58 +19,81 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr const char* kFolderVariable = "WEFT_RENDEZVOUS";
-constexpr const char* kRankVariable = "WEFT_RANK";
-// For a rank to finish a file after Ctrl-C, and for the true cause of a lost connection to show.
-constexpr auto kGrace = 3s;
-
-fs::path message_file(const Rendezvous& rendezvous) {
-  return rendezvous.folder / concat("message-", rendezvous.rank);
-}
-
-Outcome outcome_of(const Rendezvous& rank, int wait_status) {
-  if (WIFSIGNALED(wait_status)) {
-    const int signal = WTERMSIG(wait_status);
-    return {Outcome::kFailed, concat("rank ", rank.rank, " died: ", strsignal(signal),
-                                     signal == SIGKILL ? " (out of memory?)" : "")};
-  }
-  const int status = WEXITSTATUS(wait_status);
-  const fs::path file = message_file(rank);
-  if (!fs::exists(file)) {
-    return {status == 0 ? 0 : Outcome::kFailed,
-            concat("rank ", rank.rank, " ended with status ", status)};
-  }
-  return {status, concat("rank ", rank.rank, ": ", read_file(file))};
-}
-
 std::vector<char*> null_terminated(std::vector<std::string>& strings) {
   std::vector<char*> pointers(strings.size() + 1);
   std::ranges::transform(strings, pointers.begin(), [](std::string& each) { return each.data(); });
   return pointers;
 }
 
+/// Nothing before the rank has written one, or while it does.
+std::optional<Pulse> read_pulse(const fs::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  const std::vector<uint8_t> bytes(std::istreambuf_iterator<char>(stream), {});
+  try {
+    return Pulse::decode(bytes);
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+bool is_stopped(pid_t process) {
+  siginfo_t info{};
+  return waitid(P_PID, process, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 && info.si_pid != 0;
+}
+
+Outcome outcome_of(int wait_status, const Outcome& last_words) {
+  if (interrupt_requested()) {
+    return {Outcome::kInterrupted};  // it may have come too early for the rank to catch it
+  }
+  if (WIFSIGNALED(wait_status)) {
+    const int signal = WTERMSIG(wait_status);
+    return {Outcome::kDied,
+            concat(strsignal(signal), signal == SIGKILL ? " (out of memory?)" : "")};
+  }
+  const int status = WEXITSTATUS(wait_status);
+  return status == last_words.status ? last_words
+                                     : Outcome{Outcome::kDied, concat("exit status ", status)};
+}
+
 }  // namespace
 
-Supervisor::Supervisor() {
+Supervisor::Supervisor(const nlohmann::json& decisions) {
   std::string name = fs::temp_directory_path() / "weft-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
     throw std::system_error(errno, std::generic_category(), "cannot create " + name);
   }
-  folder_ = name;
+  folder_.path = name;
+  std::ofstream stream(folder_.decisions(), std::ios::binary);
+  nlohmann::json::to_cbor(decisions, stream);
+  if (!stream.flush()) {
+    fs::remove_all(folder_.path);
+    throw std::runtime_error("cannot write " + folder_.decisions().string());
+  }
 }
 
 Supervisor::~Supervisor() {
-  for (const auto& [process, rank] : running_) {
-    kill(process, SIGKILL);
-    waitpid(process, nullptr, 0);
+  signal_ranks(SIGKILL);
+  for (size_t rank = 0; rank < processes_.size(); ++rank) {
+    if (!pulses_[rank].ended) {
+      waitpid(processes_[rank], nullptr, 0);
+    }
   }
   std::error_code ignored;
-  fs::remove_all(folder_, ignored);
+  fs::remove_all(folder_.path, ignored);
 }
 
-void Supervisor::start(int64_t rank, std::vector<std::string> arguments) {
-  std::vector<std::string> environment = {concat(kFolderVariable, "=", folder_.string()),
-                                          concat(kRankVariable, "=", rank)};
+void Supervisor::signal_ranks(int signal) const {
+  for (size_t rank = 0; rank < processes_.size(); ++rank) {
+    if (!pulses_[rank].ended) {
+      kill(processes_[rank], signal);
+    }
+  }
+}
+
+pid_t Supervisor::start(int64_t rank, int64_t ranks, std::vector<std::string> arguments) const {
+  std::vector<std::string> environment = {concat(RunFolder::kVariable, "=", folder_.path.string()),
+                                          concat(RunFolder::kRankVariable, "=", rank),
+                                          concat(RunFolder::kSizeVariable, "=", ranks)};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     environment.emplace_back(*variable);
   }
@@ -89,66 +112,46 @@ void Supervisor::start(int64_t rank, std::vector<std::string> arguments) {
     }
     _exit(Outcome::kFailed);
   }
-  running_[process] = rank;
+  return process;
 }
 
-std::vector<Outcome> Supervisor::reap() {
-  std::vector<Outcome> failures;
-  std::erase_if(running_, [&](const auto& entry) {
-    int wait_status = 0;
-    if (waitpid(entry.first, &wait_status, WNOHANG) == 0) {
-      return false;
-    }
-    if (Outcome outcome = outcome_of({folder_, entry.second}, wait_status); outcome.status != 0) {
-      failures.push_back(std::move(outcome));
-    }
-    return true;
-  });
-  return failures;
+void Supervisor::examine(int64_t rank) {
+  Pulse& pulse = pulses_[rank];
+  int wait_status = 0;
+  const bool ended = waitpid(processes_[rank], &wait_status, WNOHANG) != 0;
+  // The kernel's word stands for the rank's own beats, which a loaded machine could delay.
+  const int64_t beats = pulse.beats + (pulse.beats > 0 && is_stopped(processes_[rank]) ? 0 : 1);
+  pulse = read_pulse(folder_.pulse(rank)).value_or(pulse);
+  pulse.beats = beats;
+  pulse.interrupted = pulse.interrupted || interrupt_requested();
+  pulse.ended = ended;
+  pulse.outcome = ended ? outcome_of(wait_status, pulse.outcome) : Outcome();
 }
 
 Outcome Supervisor::run(int64_t ranks, const std::vector<std::string>& arguments,
-                        const std::function<bool()>& interrupted) {
+                        std::chrono::seconds timeout) {
   std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the ranks' statuses would be lost
+  pulses_.resize(ranks);
   for (int64_t rank = 0; rank < ranks; ++rank) {
-    start(rank, arguments);
+    processes_.push_back(start(rank, ranks, arguments));
   }
-  Outcome result;
-  auto deadline = std::chrono::steady_clock::time_point::max();
-  while (!running_.empty() && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(5ms);
-    const std::vector<Outcome> failures = reap();
-    if (interrupted() && result.status != Outcome::kInterrupted) {
-      result = {Outcome::kInterrupted, "interrupted"};
-      deadline = std::chrono::steady_clock::now() + kGrace;
-      for (const auto& [process, rank] : running_) {
-        kill(process, SIGTERM);
+  Referee referee(ranks, {std::max(timeout, Patience::kUsualArrival), timeout},
+                  "its process is stopped");
+  bool passed_on = false;
+  for (WakefulClock clock;; std::this_thread::sleep_for(25ms)) {
+    if (interrupt_requested() && !std::exchange(passed_on, true)) {
+      signal_ranks(SIGTERM);
+      signal_ranks(SIGCONT);
+    }
+    for (int64_t rank = 0; rank < ranks; ++rank) {
+      if (!pulses_[rank].ended) {
+        examine(rank);
       }
     }
-    for (const Outcome& failure : failures) {
-      if (failure.status != Outcome::kPeerLost && result.status != Outcome::kInterrupted) {
-        return failure;
-      }
-      if (result.status == 0) {
-        result = {Outcome::kFailed, failure.message};
-        deadline = std::chrono::steady_clock::now() + kGrace;
-      }
+    if (const auto outcome = referee.judge(pulses_, clock.now())) {
+      return *outcome;
     }
   }
-  return result;
-}
-
-std::optional<Rendezvous> Supervisor::own_rendezvous() {
-  const char* folder = std::getenv(kFolderVariable);
-  const char* rank = std::getenv(kRankVariable);
-  if (folder == nullptr || rank == nullptr) {
-    return std::nullopt;
-  }
-  return Rendezvous{folder, std::stoll(rank)};
-}
-
-void Supervisor::leave_message(const Rendezvous& rendezvous, const std::string& message) {
-  std::ofstream(message_file(rendezvous)) << message;
 }
 
 }  // namespace weft

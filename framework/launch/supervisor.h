@@ -1,53 +1,51 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
+#include <sys/types.h>
 
-#include "framework/launch/connection.h"
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+
+#include "framework/launch/referee.h"
 
 namespace weft {
 
-/// How a process ended.
-struct Outcome {
-  static constexpr int kFailed = 1;
-  static constexpr int kBadInput = 2;
-  static constexpr int kPeerLost = 3;  // only between a rank and its supervisor
-  static constexpr int kInterrupted = 130;
+/// The private folder through which a supervisor and its ranks talk.
+struct RunFolder {
+  static constexpr const char* kVariable = "WEFT_RENDEZVOUS";
+  static constexpr const char* kRankVariable = "WEFT_RANK";
+  static constexpr const char* kSizeVariable = "WEFT_RANKS";
 
-  int status = 0;
-  std::string message = {};
+  std::filesystem::path decisions() const { return path / "decisions"; }
+  std::filesystem::path store() const { return path / "store"; }
+  std::filesystem::path pulse(int64_t rank) const {
+    return path / ("pulse" + std::to_string(rank));
+  }
+
+  std::filesystem::path path;
 };
 
 /// Starts this program again, once for each rank, and sees that none outlives the run.
 class Supervisor {
  public:
-  /// Makes the run's private folder.
-  Supervisor();
+  /// Leaves what this process has decided where the ranks will find it.
+  explicit Supervisor(const nlohmann::json& decisions);
   ~Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  const std::filesystem::path& folder() const { return folder_; }
   /// Returns when all ranks have succeeded, or with the cause of the first failure.
   Outcome run(int64_t ranks, const std::vector<std::string>& arguments,
-              const std::function<bool()>& interrupted);
-
-  /// In a process that a supervisor started, its place in the run.
-  static std::optional<Rendezvous> own_rendezvous();
-  /// Leaves a rank's message for its supervisor to print.
-  static void leave_message(const Rendezvous& rendezvous, const std::string& message);
+              std::chrono::seconds timeout);
 
  private:
-  void start(int64_t rank, std::vector<std::string> arguments);
-  /// Reaps the ranks that have ended, and returns those that failed.
-  std::vector<Outcome> reap();
+  pid_t start(int64_t rank, int64_t ranks, std::vector<std::string> arguments) const;
+  /// Brings a running rank's pulse up to date, and reaps it if it has ended.
+  void examine(int64_t rank);
+  void signal_ranks(int signal) const;
 
-  std::filesystem::path folder_;
-  std::map<pid_t, int64_t> running_;  // the rank of each
+  RunFolder folder_;
+  std::vector<pid_t> processes_;
+  std::vector<Pulse> pulses_;  // in which `ended` means reaped
 };
 
 }  // namespace weft

@@ -27,12 +27,18 @@ T read_at(std::string_view bytes, size_t offset) {
   return value;
 }
 
-std::string_view find_note(std::string_view notes, size_t alignment) {
+struct NoteKind {
+  std::string_view owner;  // with its final zero
+  uint32_t type;
+};
+
+std::string_view find_note(std::string_view notes, size_t alignment, NoteKind kind) {
   const auto aligned = [&](size_t size) { return (size + alignment - 1) / alignment * alignment; };
   for (size_t offset = 0; offset + sizeof(Elf64_Nhdr) <= notes.size();) {
     const auto note = read_at<Elf64_Nhdr>(notes, offset);
     const size_t text = aligned(offset + sizeof note + note.n_namesz);
-    if (part_of(notes, offset + sizeof note, note.n_namesz) == std::string_view("weft\0", 5)) {
+    if (part_of(notes, offset + sizeof note, note.n_namesz) == kind.owner &&
+        note.n_type == kind.type) {
       return part_of(notes, text, note.n_descsz);
     }
     offset = aligned(text + note.n_descsz);
@@ -40,20 +46,25 @@ std::string_view find_note(std::string_view notes, size_t alignment) {
   return {};
 }
 
-std::string_view find_stamp(std::string_view file) {
+std::string_view note_in(std::string_view file, NoteKind kind) {
   if (!file.starts_with(ELFMAG) || read_at<char>(file, EI_CLASS) != ELFCLASS64) {
     throw std::runtime_error("it is not a 64-bit shared library");
   }
   const auto header = read_at<Elf64_Ehdr>(file, 0);
-  std::string_view stamp;
+  std::string_view note;
   for (size_t i = 0; i < header.e_phnum; ++i) {
     const auto segment = read_at<Elf64_Phdr>(file, header.e_phoff + i * sizeof(Elf64_Phdr));
     // Every segment is checked: dlopen would die of a bus error on one that is cut short.
     const std::string_view bytes = part_of(file, segment.p_offset, segment.p_filesz);
-    if (segment.p_type == PT_NOTE && stamp.empty()) {
-      stamp = find_note(bytes, segment.p_align == 8 ? 8 : 4);
+    if (segment.p_type == PT_NOTE && note.empty()) {
+      note = find_note(bytes, segment.p_align == 8 ? 8 : 4, kind);
     }
   }
+  return note;
+}
+
+std::string_view find_stamp(std::string_view file) {
+  const std::string_view stamp = note_in(file, {{"weft", 5}, StampNote().type});
   if (stamp.empty()) {
     throw std::runtime_error("it has no ABI stamp, so it is not a weft plugin");
   }
@@ -84,6 +95,10 @@ std::string check_stamp(const std::filesystem::path& file) {
     throw std::runtime_error("its ABI differs, so it must be rebuilt: " + comma_list(differences));
   }
   return found["name"];
+}
+
+std::string build_id(const std::filesystem::path& file) {
+  return std::string(note_in(MappedFile(file).bytes(), {{"GNU", 4}, NT_GNU_BUILD_ID}));
 }
 
 }  // namespace weft

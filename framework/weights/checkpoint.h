@@ -16,6 +16,8 @@ class Checkpoint : public TensorSource {
   /// The folder's index of shards or its single file, if it has either.
   static std::optional<std::filesystem::path> find(const std::filesystem::path& folder);
 
+  const std::list<SafetensorsFile>& files() const { return files_; }
+
   Tensor read(const std::string& name, at::IntArrayRef shape) override;
   bool contains(const std::string& path) const override;
   void leave_unused(const std::string& path) override;

@@ -64,8 +64,8 @@ TEST(Nccl, OneRankRunsTheCollectivesThatTheMeshUses) {
   if (!device.is_cuda()) {
     GTEST_SKIP() << "needs a GPU";
   }
-  const auto backend =
-      load_nccl_backend(library_folder() / "nccl.so")(c10::make_intrusive<c10d::HashStore>(), 0, 1);
+  const auto backend = load_nccl_backend(library_folder() / "nccl.so")(
+      {c10::make_intrusive<c10d::HashStore>(), 0, 1}, device);
   Tensor sent = at::arange(6, at::device(device).dtype(at::kBFloat16));
   std::vector<Tensor> received = {at::zeros({6}, sent.options())};
   std::vector<int64_t> counts = {6};
@@ -73,6 +73,7 @@ TEST(Nccl, OneRankRunsTheCollectivesThatTheMeshUses) {
   backend->allreduce(received)->wait();
   backend->broadcast(received)->wait();
   EXPECT_TRUE(received[0].equal(sent));
+  backend->shutdown();
 }
 
 }  // namespace

@@ -16,6 +16,25 @@ namespace {
 
 fs::path prefix() { return library_folder().parent_path().parent_path(); }
 
+/// The state and the parent of a process.
+std::pair<char, pid_t> status_of(const std::string& process) {
+  std::string skipped;
+  std::pair<char, pid_t> status{'X', 0};
+  std::ifstream("/proc/" + process + "/stat") >> skipped >> skipped >> status.first >>
+      status.second;
+  return status;
+}
+
+bool has_variable(const fs::path& process, const std::string& assignment) {
+  std::ifstream environment(process / "environ");
+  for (std::string each; std::getline(environment, each, '\0');) {
+    if (each == assignment) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 fs::path references() {
@@ -37,6 +56,24 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   return condition();
+}
+
+char state_of(pid_t process) { return status_of(std::to_string(process)).first; }
+
+bool has_ended(pid_t process) {
+  const char state = state_of(process);
+  return state == 'X' || state == 'Z';
+}
+
+std::vector<pid_t> children_of(pid_t parent, const std::string& assignment) {
+  std::vector<pid_t> children;
+  for (const fs::path& entry : fs::directory_iterator("/proc")) {
+    if (status_of(entry.filename()).second == parent &&
+        (assignment.empty() || has_variable(entry, assignment))) {
+      children.push_back(std::stoi(entry.filename()));
+    }
+  }
+  return children;
 }
 
 Workspace::Workspace() : program_(prefix() / "bin/weft") {
@@ -115,7 +152,7 @@ pid_t Workspace::start(Arguments arguments) const {
   return spawn(arguments);
 }
 
-pid_t Workspace::spawn(const Arguments& command) const {
+pid_t Workspace::spawn(const Arguments& command, const std::string& log) const {
   Arguments arguments = {"env"};
   for (const auto& [name, value] : variables_) {
     arguments.push_back(concat(name, "=", value));
@@ -126,8 +163,9 @@ pid_t Workspace::spawn(const Arguments& command) const {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addchdir_np(&actions, folder_.c_str());
-  posix_spawn_file_actions_addopen(&actions, 1, "stdout", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-  posix_spawn_file_actions_addopen(&actions, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+  constexpr int kFlags = O_WRONLY | O_CREAT | O_TRUNC;
+  posix_spawn_file_actions_addopen(&actions, 1, (log + "stdout").c_str(), kFlags, 0600);
+  posix_spawn_file_actions_addopen(&actions, 2, (log + "stderr").c_str(), kFlags, 0600);
   pid_t process = 0;
   const int failure = posix_spawnp(&process, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -137,11 +175,16 @@ pid_t Workspace::spawn(const Arguments& command) const {
   return process;
 }
 
-Finished Workspace::wait_for(pid_t process) const {
+Finished Workspace::wait_for(pid_t process, const std::string& log) const {
   int status = 0;
   waitpid(process, &status, 0);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(path("stdout")),
-          read_file(path("stderr"))};
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status),
+          read_file(path(log + "stdout")), read_file(path(log + "stderr"))};
+}
+
+bool Workspace::prints(const std::string& text, const std::string& log) const {
+  return eventually(
+      [&] { return read_file(path(log + "stderr")).find(text) != std::string::npos; });
 }
 
 Finished Workspace::run_job(Arguments more) const {

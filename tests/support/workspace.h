@@ -24,6 +24,12 @@ std::string test_device();
 /// Waits up to a minute for the condition.
 bool eventually(const std::function<bool()>& condition);
 
+/// The state of a process as /proc gives it, such as 'T' for stopped; 'X' if it is gone.
+char state_of(pid_t process);
+bool has_ended(pid_t process);
+/// The children of a process whose environment holds `assignment`, such as "RANK=1".
+std::vector<pid_t> children_of(pid_t parent, const std::string& assignment = "");
+
 struct Finished {
   int status;  // minus the signal, if one ended it
   std::string out;
@@ -56,7 +62,11 @@ class Workspace : public testing::Test {
   /// Runs a program from PATH, and returns what it printed. Expects it to succeed.
   std::string tool(const Arguments& command) const;
   pid_t start(Arguments arguments) const;
-  Finished wait_for(pid_t process) const;
+  /// Starts any command. What it prints goes to `log` + "stdout" and `log` + "stderr".
+  pid_t spawn(const Arguments& command, const std::string& log = "") const;
+  Finished wait_for(pid_t process, const std::string& log = "") const;
+  /// Waits until a process that was started with this log has printed the text.
+  bool prints(const std::string& text, const std::string& log = "") const;
   Finished weft(const Arguments& arguments) const { return wait_for(start(arguments)); }
   /// `weft run job.toml`, with more arguments.
   Finished run_job(Arguments more = {}) const;
@@ -64,8 +74,6 @@ class Workspace : public testing::Test {
   void expect_failure(const Finished& run, int status, const std::vector<std::string>& words) const;
 
  private:
-  pid_t spawn(const Arguments& command) const;
-
   fs::path folder_;
   fs::path program_;
   std::map<std::string, std::string> variables_;

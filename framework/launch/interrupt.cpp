@@ -1,4 +1,4 @@
-#include "framework/cli/interrupt.h"
+#include "framework/launch/interrupt.h"
 
 #include <atomic>
 #include <csignal>

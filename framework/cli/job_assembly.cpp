@@ -1,0 +1,84 @@
+#include "framework/cli/job_assembly.h"
+
+#include "framework/job/job.h"
+#include "framework/launch/fingerprint.h"
+
+namespace weft {
+namespace {
+
+constexpr const char* kSettledJob = "job";
+
+JobDocument assemble(const Options& options) {
+  JobDocument document =
+      options.job_file.empty() ? JobDocument() : JobDocument::from_toml(options.job_file);
+  if (options.command == Command::decode) {
+    document.drop_requests();  // the latents bring their own
+  }
+  const auto set_if_given = [&](const std::string& key, const auto& value) {
+    if (value) {
+      document.set(key, *value);
+    }
+  };
+  set_if_given("model.path", options.model);
+  set_if_given("request.prompt", options.prompt);
+  set_if_given("request.output", options.output);
+  set_if_given("parallel.ranks", options.ranks);
+  for (const std::string& assignment : options.assignments) {
+    document.set(assignment);
+  }
+  return document;
+}
+
+/// Decides all that the job leaves open. Only one process does, and the ranks receive the result.
+JobDocument settle(JobDocument document, const Options& options, const Registry& /*registry*/,
+                   const Device& /*device*/) {
+  if (options.command != Command::decode) {
+    document.choose_seeds();
+  }
+  return document;
+}
+
+void join_launch(JobDocument& document, const Options& options, Crew& crew) {
+  const Launch& launch = *crew.launch();
+  const Job job(document);
+  const nlohmann::json parallel = document.tables().value("parallel", nlohmann::json::object());
+  const int64_t asked = parallel.value("ranks", job.degrees.ranks());
+  if (asked != launch.size && (asked > 1 || parallel.contains("ranks"))) {
+    throw InputError(parallel.contains("ranks") ? "parallel.ranks is "
+                                                : "the degrees in [parallel] multiply to ",
+                     asked, ", but ", launch.launcher, " started ", launch.size, " ranks");
+  }
+  document.set("parallel.ranks", launch.size);
+
+  const std::chrono::seconds timeout(job.timeout);
+  crew.meet({parallel.contains("timeout") ? timeout : Patience::kUsualArrival, timeout});
+  crew.require_same("job", [&] {
+    Fingerprint print = job_fingerprint(document);
+    print["the command"] = options.arguments[1];
+    print["--repeat"] = concat(options.repeat);
+    return print;
+  });
+}
+
+}  // namespace
+
+JobDocument receive_job(const Options& options, Crew& crew) {
+  if (!crew.is_alone() && crew.launch() == nullptr) {
+    return JobDocument::restore(crew.follow(kSettledJob, {}));  // its file may have been a pipe
+  }
+  JobDocument document = assemble(options);
+  if (crew.launch() != nullptr) {
+    join_launch(document, options, crew);
+  }
+  return document;
+}
+
+JobDocument agree_on_job(const JobDocument& received, const Options& options, Crew& crew,
+                         const Registry& registry, const Device& device) {
+  JobDocument settled = JobDocument::restore(
+      crew.follow(kSettledJob, [&] { return settle(received, options, registry, device).save(); }));
+  settled.keep_local_keys_of(received);
+  return settled;
+}
+
+}  // namespace weft

@@ -1,0 +1,49 @@
+#include "framework/launch/crew.h"
+
+#include <ATen/Parallel.h>
+#include <unistd.h>
+
+#include "framework/launch/launched_rank.h"
+#include "framework/launch/supervised_rank.h"
+
+namespace weft {
+
+std::unique_ptr<Crew> Crew::of_this_process() {
+  const auto folder = process_variable(RunFolder::kVariable);
+  const auto rank = process_variable(RunFolder::kRankVariable);
+  const auto size = process_variable(RunFolder::kSizeVariable);
+  if (folder && rank && size) {
+    return std::make_unique<SupervisedRank>(RunFolder{*folder}, std::stoll(*rank),
+                                            std::stoll(*size));
+  }
+  if (const auto launch = find_launch(process_variable, isatty(STDIN_FILENO) != 0)) {
+    return std::make_unique<LaunchedRank>(*launch);
+  }
+  return std::make_unique<Crew>();
+}
+
+void Crew::set_place(int64_t rank, int64_t size) {
+  rank_ = rank;
+  size_ = size;
+}
+
+nlohmann::json Crew::follow(const std::string& name,
+                            const std::function<nlohmann::json()>& decide) {
+  return decisions_[name] = decide();
+}
+
+Seat Crew::take_seat(Device& device) {
+  return {device.open(0), at::get_num_threads(), at::get_num_threads()};
+}
+
+Outcome Crew::supervise(int64_t ranks, const std::vector<std::string>& arguments,
+                        std::chrono::seconds timeout) const {
+  return Supervisor(decisions_).run(ranks, arguments, timeout);
+}
+
+int Crew::finish(const Outcome& outcome) {
+  print_failure(outcome);
+  return outcome.status;
+}
+
+}  // namespace weft
