@@ -2,7 +2,6 @@
 
 #include <torch/csrc/distributed/c10d/PrefixStore.hpp>
 
-#include "framework/parallel/backends.h"
 #include "framework/plugins/shared_library.h"
 
 namespace weft {
@@ -22,15 +21,26 @@ Seat Connections::seat(int cores, int64_t sharers) {
           .connect = std::bind_front(&Connections::connect, this)};
 }
 
+std::shared_ptr<c10d::Backend> Connections::make_backend(const Membership& membership) const {
+  NcclMaker* make_nccl =
+      transport_.nccl ? load_nccl_backend(library_folder() / "nccl.so") : nullptr;
+  try {
+    return make_nccl != nullptr ? make_nccl(membership, transport_.device)
+                                : make_gloo_backend(membership, transport_.address);
+  } catch (const InputError&) {
+    throw;
+  } catch (const c10::Error& error) {
+    throw PeerLost(concat("the ranks could not connect: ", error.what_without_backtrace()));
+  } catch (const std::exception& error) {
+    throw PeerLost(concat("the ranks could not connect: ", error.what()));
+  }
+}
+
 Group Connections::connect(const std::string& name, int64_t rank, int64_t size) {
   const Membership membership{
       c10::make_intrusive<c10d::PrefixStore>("groups/" + name, transport_.store),
       static_cast<int>(rank), static_cast<int>(size)};
-  backends_.push_back(vitals_->waiting([&] {
-    return transport_.nccl
-               ? load_nccl_backend(library_folder() / "nccl.so")(membership, transport_.device)
-               : make_gloo_backend(membership, transport_.address);
-  }));
+  backends_.push_back(vitals_->waiting([&] { return make_backend(membership); }));
   return {rank, size, backends_.back(), transport_.nccl ? transport_.device : at::kCPU};
 }
 

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <torch/csrc/distributed/c10d/Store.hpp>
-
 #include "framework/launch/crew.h"
+#include "framework/parallel/backends.h"
 
 namespace weft {
 
@@ -26,6 +25,7 @@ class Connections {
   void close();
 
  private:
+  std::shared_ptr<c10d::Backend> make_backend(const Membership& membership) const;
   Group connect(const std::string& name, int64_t rank, int64_t size);
 
   Transport transport_;

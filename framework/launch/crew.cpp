@@ -16,7 +16,8 @@ std::unique_ptr<Crew> Crew::of_this_process() {
     return std::make_unique<SupervisedRank>(RunFolder{*folder}, std::stoll(*rank),
                                             std::stoll(*size));
   }
-  if (const auto launch = find_launch(process_variable, isatty(STDIN_FILENO) != 0)) {
+  const bool terminal = isatty(STDIN_FILENO) != 0 || isatty(STDERR_FILENO) != 0;
+  if (const auto launch = find_launch(process_variable, terminal)) {
     return std::make_unique<LaunchedRank>(*launch);
   }
   return std::make_unique<Crew>();

@@ -117,16 +117,13 @@ Meeting meet_at_rank_zero(const Launch& launch, std::chrono::seconds limit) {
   if (!process_variable("TORCH_CPP_LOG_LEVEL")) {
     FLAGS_caffe2_log_level = 2;  // or c10d warns of each closed connection, with a backtrace
   }
-  if (launch.rank == 0) {
-    return host(launch);
-  }
   const auto deadline = std::chrono::steady_clock::now() + limit;
   for (;; std::this_thread::sleep_for(100ms)) {
     if (interrupt_requested()) {
       throw Interrupted();
     }
     try {
-      Meeting meeting = join(launch);
+      Meeting meeting = launch.rank == 0 ? host(launch) : join(launch);
       if (meeting.store->add(concat("arrivals/", launch.rank), 1) > 1) {
         throw InputError("another process has already come to ", launch.host, ":", launch.port,
                          " as this rank; give each run a MASTER_PORT of its own");
@@ -135,7 +132,8 @@ Meeting meet_at_rank_zero(const Launch& launch, std::chrono::seconds limit) {
     } catch (const Unreachable& error) {
       if (std::chrono::steady_clock::now() > deadline) {
         throw std::runtime_error(
-            concat("rank 0 did not arrive within ", limit.count(), " s at ", error.what()));
+            concat(launch.rank == 0 ? "torchrun did not answer" : "rank 0 did not arrive",
+                   " within ", limit.count(), " s at ", error.what()));
       }
     }
   }

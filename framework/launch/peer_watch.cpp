@@ -39,7 +39,7 @@ PeerWatch::PeerWatch(const Launch& launch, c10::intrusive_ptr<c10d::Store> store
       thread_([this] { watch(); }) {}
 
 void PeerWatch::watch() {
-  const Outcome ruling = rank_ == 0 ? rule() : follow();
+  const Outcome ruling = with_own_part(rank_ == 0 ? rule() : follow());
   if (ruling.status != 0 && rank_ == 0 && isatty(STDERR_FILENO) != 0) {
     std::cerr << "\r\033[K";  // the progress bar
   }
@@ -55,7 +55,19 @@ void PeerWatch::watch() {
   }
 }
 
+Outcome PeerWatch::with_own_part(Outcome ruling) const {
+  if (ruling.status == Outcome::kFailed && woke_ && last_pulse_ - *woke_ < Patience::kSilence) {
+    ruling.message =
+        concat("rank ", rank_, " had been stopped, and on continuing found that ", ruling.message);
+  }
+  return ruling;
+}
+
 Pulse PeerWatch::take_pulse() {
+  const auto before = std::exchange(last_pulse_, std::chrono::steady_clock::now());
+  if (last_pulse_ - before > Patience::kSilence) {
+    woke_ = last_pulse_;
+  }
   Pulse pulse = vitals_->take_pulse();
   // PR_SET_PDEATHSIG would also fire when the launcher's thread that started this process ends.
   if (getppid() != parent_ && !is_under_nohup()) {

@@ -30,6 +30,8 @@ class PeerWatch {
   Outcome follow();
   void acknowledge();
   Pulse take_pulse();
+  /// A rank that is stopped and continued finds the others gone, and must not simply blame them.
+  Outcome with_own_part(Outcome ruling) const;
 
   int64_t rank_;
   int64_t size_;
@@ -39,6 +41,8 @@ class PeerWatch {
   Patience patience_;
   Vitals* vitals_;
   std::vector<Pulse> pulses_;  // on rank 0
+  std::chrono::steady_clock::time_point last_pulse_ = std::chrono::steady_clock::now();
+  std::optional<std::chrono::steady_clock::time_point> woke_;  // after a silence of its own
   bool noted_absence_ = false;
   std::jthread thread_;
 };

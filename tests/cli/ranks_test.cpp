@@ -205,6 +205,17 @@ TEST_F(Supervised, RanksDieWithTheirSupervisor) {
   EXPECT_EQ(wait_for(supervisor).status, -SIGKILL);
 }
 
+TEST_F(LaunchWorkspace, ARankThatContinuesTooLateSaysThatItWasStopped) {
+  write_job(kLongRequest);
+  const pid_t leader = start_rank(0, {"run", "job.toml"});
+  const pid_t follower = start_rank(1, {"run", "job.toml"});
+  ASSERT_TRUE(prints("step 1/", "0"));
+  kill(leader, SIGSTOP);
+  expect_failure(wait_for_rank(1, follower), 1, {"rank 0 went silent"});
+  kill(leader, SIGCONT);
+  expect_failure(wait_for_rank(0, leader), 1, {"rank 0 had been stopped"});
+}
+
 TEST_F(Workspace, CtrlCStopsOneRank) {
   write_job(kLongRequest);
   const pid_t process = start({"run", "job.toml"});

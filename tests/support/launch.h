@@ -21,7 +21,7 @@ class LaunchWorkspace : public Workspace {
   /// Runs two ranks to their end, each with its own arguments.
   std::vector<Finished> run_ranks(const Arguments& first, const Arguments& second) const;
 
-  /// Writes a job whose result can be compared with diffusers'.
+  /// Writes a job whose result is pixels in float32.
   void write_exact_job(const std::string& extra = "") const;
   /// Expects the pixels that one rank makes of that job.
   void expect_one_ranks_picture(const std::string& file = "out/picture.safetensors") const;
