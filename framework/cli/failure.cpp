@@ -11,7 +11,7 @@ namespace {
 
 /// LibTorch tells of a failed allocation on the host as of a failed assertion.
 std::string message_of(const c10::Error& error) {
-  const std::string message = error.what_without_backtrace();
+  std::string message = error.what_without_backtrace();
   const size_t request = message.find("you tried to allocate ");
   if (request == std::string::npos) {
     return message;

@@ -82,7 +82,7 @@ json LaunchedRank::gather(const std::string& name, const json& own) {
 void LaunchedRank::require_same(const std::string& subject,
                                 const std::function<Fingerprint()>& take) {
   const Fingerprint own = take();
-  const Fingerprint leaders = follow("same " + subject, [&] { return own; });
+  const Fingerprint leaders = follow("same " + subject, [&] { return json(own); });
   if (own != leaders) {
     throw InputError("its ", subject,
                      " is not the same as rank 0's: ", describe_differences(own, leaders));

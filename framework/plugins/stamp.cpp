@@ -13,6 +13,8 @@
 namespace weft {
 namespace {
 
+using namespace std::string_view_literals;
+
 std::string_view part_of(std::string_view bytes, size_t offset, size_t size) {
   if (offset > bytes.size() || size > bytes.size() - offset) {
     throw std::runtime_error("it is truncated");
@@ -64,7 +66,7 @@ std::string_view note_in(std::string_view file, NoteKind kind) {
 }
 
 std::string_view find_stamp(std::string_view file) {
-  const std::string_view stamp = note_in(file, {{"weft", 5}, StampNote().type});
+  const std::string_view stamp = note_in(file, {"weft\0"sv, StampNote().type});
   if (stamp.empty()) {
     throw std::runtime_error("it has no ABI stamp, so it is not a weft plugin");
   }
@@ -98,7 +100,7 @@ std::string check_stamp(const std::filesystem::path& file) {
 }
 
 std::string build_id(const std::filesystem::path& file) {
-  return std::string(note_in(MappedFile(file).bytes(), {{"GNU", 4}, NT_GNU_BUILD_ID}));
+  return std::string(note_in(MappedFile(file).bytes(), {"GNU\0"sv, NT_GNU_BUILD_ID}));
 }
 
 }  // namespace weft
