@@ -5,8 +5,9 @@ export CCACHE_BASEDIR := $(CURDIR)
 PYTHON := $(WEFT_CACHE)/venv/bin/python
 WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
+CASES ?= 240
 
-.PHONY: build demo test lint format compare compare-decoders bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-decoders bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -33,6 +34,12 @@ format:
 	@tools/setup.sh lint
 	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' | xargs clang-format -i
 	"$(PYTHON)" -m ruff format --quiet
+
+sweep: build
+	@tools/setup.sh oracle
+	cmake --build build -j $(JOBS) --target tests
+	ctest --test-dir build -R '^references$$'
+	WEFT_SWEEP_CASES=$(CASES) build/bin/weft_tests --gtest_filter='*Sweep*'
 
 compare: build
 	@tools/setup.sh oracle

@@ -12,6 +12,7 @@ class SdpaAttention : public AttentionBackend {
   std::optional<std::string> objection(const AttentionKind& kind,
                                        Placement placement) const override;
   Tensor attend(const AttentionInputs& inputs) const override;
+  std::optional<PartialAttention> attend_partly(const AttentionInputs& inputs) const override;
 };
 
 }  // namespace weft

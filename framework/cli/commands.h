@@ -7,6 +7,7 @@ namespace weft {
 
 Outcome run_command(const Options& options, Crew& crew);
 Outcome decode_command(const Options& options, Crew& crew);
+Outcome plan_command(const Options& options, Crew& crew);
 Outcome bench_command(const Options& options, Crew& crew);
 Outcome plugins_command(const Options& options);
 

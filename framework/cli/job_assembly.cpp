@@ -14,18 +14,22 @@ JobDocument assemble(const Options& options) {
   if (options.command == Command::decode) {
     document.drop_requests();  // the latents bring their own
   }
+  // A whole table goes first, so that it cannot take the place of a flag.
+  std::vector<std::string> assignments = options.assignments;
+  const auto keys = std::ranges::stable_partition(
+      assignments, [](const std::string& each) { return each.find('.') > each.find('='); });
+  const auto assign = [&](const std::string& assignment) { document.set(assignment); };
   const auto set_if_given = [&](const std::string& key, const auto& value) {
     if (value) {
       document.set(key, *value);
     }
   };
+  std::for_each(assignments.begin(), keys.begin(), assign);
   set_if_given("model.path", options.model);
   set_if_given("request.prompt", options.prompt);
   set_if_given("request.output", options.output);
   set_if_given("parallel.ranks", options.ranks);
-  for (const std::string& assignment : options.assignments) {
-    document.set(assignment);
-  }
+  std::ranges::for_each(keys, assign);
   return document;
 }
 
@@ -42,7 +46,7 @@ void join_launch(JobDocument& document, const Options& options, Crew& crew) {
   const Launch& launch = *crew.launch();
   const Job job(document);
   const nlohmann::json parallel = document.tables().value("parallel", nlohmann::json::object());
-  const int64_t asked = parallel.value("ranks", job.degrees.ranks());
+  const int64_t asked = job.parallel.ranks;
   if (asked != launch.size && (asked > 1 || parallel.contains("ranks"))) {
     throw InputError(parallel.contains("ranks") ? "parallel.ranks is "
                                                 : "the degrees in [parallel] multiply to ",
@@ -50,7 +54,7 @@ void join_launch(JobDocument& document, const Options& options, Crew& crew) {
   }
   document.set("parallel.ranks", launch.size);
 
-  const std::chrono::seconds timeout(job.timeout);
+  const std::chrono::seconds timeout(job.parallel.timeout);
   crew.meet({parallel.contains("timeout") ? timeout : Patience::kUsualArrival, timeout});
   crew.require_same("job", [&] {
     Fingerprint print = job_fingerprint(document);

@@ -31,9 +31,10 @@ Outcome dispatch(const std::vector<std::string>& arguments, std::unique_ptr<Crew
   }
   catch_interrupts();
   std::signal(SIGXFSZ, SIG_IGN);  // a file above `ulimit -f` is an error like a full disk
-  if (options->command == Command::decode) {
-    // It takes one process, however many a launcher has started.
-    return Crew::of_this_process()->leads() ? decode_command(*options, *crew) : Outcome();
+  if (options->command == Command::decode || options->command == Command::plan) {
+    // These take one process, however many a launcher has started.
+    const auto command = options->command == Command::decode ? decode_command : plan_command;
+    return Crew::of_this_process()->leads() ? command(*options, *crew) : Outcome();
   }
   crew = Crew::of_this_process();
   return options->command == Command::run ? run_command(*options, *crew)

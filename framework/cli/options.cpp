@@ -17,6 +17,7 @@ constexpr const char* kUsage = R"(weft runs diffusion transformers.
   weft run JOB.toml                           make the job's pictures or videos
   weft run --model DIR --prompt TEXT -o FILE  the same, with the publisher's settings
   weft decode JOB.toml LATENTS -o FILE        decode saved latents
+  weft plan JOB.toml                          choose a mesh, and predict its time and memory
   weft bench JOB.toml                         time each phase
   weft plugins                                list the plugins and what they register
   weft COMMAND --help                         show a command's options
@@ -37,6 +38,8 @@ po::options_description describe(Options& options) {
     add("set", po::value(&options.assignments)->value_name("KEY=VALUE"),
         "override a key, such as request.seed=7");
     add("model", into(options.model, "DIR"), "a model folder in diffusers' layout");
+  }
+  if (options.command != Command::plugins && options.command != Command::plan) {
     add("report", po::value(&options.report)->value_name("FILE"), "write a JSON report");
   }
   if (options.command == Command::decode) {
@@ -93,10 +96,11 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   }
   const std::map<std::string, Command> commands = {{"run", Command::run},
                                                    {"decode", Command::decode},
+                                                   {"plan", Command::plan},
                                                    {"bench", Command::bench},
                                                    {"plugins", Command::plugins}};
   if (!commands.contains(word)) {
-    throw InputError("unknown command ", word, "; expected run, decode, bench or plugins");
+    throw InputError("unknown command ", word, "; expected run, decode, plan, bench or plugins");
   }
 
   Options options;

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-enum class Command : std::uint8_t { run, decode, bench, plugins };
+enum class Command : std::uint8_t { run, decode, plan, bench, plugins };
 
 struct Options {
   std::vector<std::string> arguments;  // as given, with the program's name

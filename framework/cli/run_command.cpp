@@ -101,11 +101,11 @@ Outcome run_command(const Options& options, Crew& crew) {
     progress.poll();
     announce_order(session, concat("request ", index + 1, "/", orders.size()), order);
     Denoised denoised = engine.denoise(order, progress);
-    if (session.leads()) {
-      if (Outcome outcome = finish(session, engine, order, denoised, all_outputs);
-          outcome.status != 0) {
-        return outcome;
-      }
+    if (!session.leads()) {
+      engine.decode(order, denoised, {}, progress);
+    } else if (Outcome outcome = finish(session, engine, order, denoised, all_outputs);
+               outcome.status != 0) {
+      return outcome;
     }
   }
   session.finish_report(engine);

@@ -25,6 +25,12 @@ std::string settings_line(const nlohmann::json& recommended, const Order& order)
   return "settings: " + comma_list(parts);
 }
 
+ChosenDevice device_for(Command command, const Job& job, Registry& registry, Warnings& warnings) {
+  auto described = command == Command::plan ? described_device(job) : nullptr;
+  return described ? ChosenDevice{std::move(described), nullptr}
+                   : choose_device(job.device, registry, warnings);
+}
+
 }  // namespace
 
 Session::Session(const Options& options, Crew& crew, MissingWeights missing,
@@ -34,7 +40,7 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
       progress_(crew.leads(), crew.vitals()),
       received_(receive_job(options, crew)),
       registry_(discover_plugins(options.plugin_dirs)),
-      chosen_(choose_device(Job(received_).device, registry_, warnings_)),
+      chosen_(device_for(options.command, Job(received_), registry_, warnings_)),
       job_(agreed_job(saved)),
       blueprint_(job_, registry_, *chosen_.device, missing,
                  saved != nullptr ? Phases::decoding : Phases::all) {
@@ -42,8 +48,13 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
   const nlohmann::json recommended = job_.file.empty() && saved == nullptr
                                          ? recommended_keys(blueprint_.pipeline())
                                          : nlohmann::json::object();
+  nlohmann::json base = recommended;
+  if (options.command == Command::plan) {
+    base["prompt"] = "";  // a plan needs none
+  }
   orders_ = saved != nullptr ? std::vector{saved->order(job_, blueprint_)}
-                             : take_orders(job_, blueprint_, Settings(recommended, ""));
+                             : take_orders(job_, blueprint_, Settings(base, ""));
+  layout_.emplace(agreed_arrangement(), job_.parallel, blueprint_, registry_);
   if (!crew.decides()) {
     return;
   }
@@ -53,6 +64,7 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
   for (const auto& [file, reason] : registry_.rejected()) {
     warnings_.push_back(concat(file.string(), " was rejected: ", reason));
   }
+  std::ranges::copy(idle_keys(job_.parallel, *layout_, blueprint_), std::back_inserter(warnings_));
   for (const std::string& warning : warnings_) {
     progress_.note("warning: " + warning);
   }
@@ -71,38 +83,45 @@ Job Session::agreed_job(const SavedLatents* saved) {
   return saved != nullptr ? saved->decoding_job(job) : job;
 }
 
+Arrangement Session::agreed_arrangement() {
+  const Hardware hardware(job_, *chosen_.device, crew_->ranks_on_machine());
+  return arrangement_of(crew_->follow("arrangement", [&] {
+    return keys_of(planner_.emplace(job_.parallel, blueprint_, registry_, hardware, orders_)
+                       .choose(warnings_));
+  }));
+}
+
 Outcome Session::supervise_ranks() const {
-  return crew_->supervise(job_.degrees.ranks(), options_->arguments,
-                          std::chrono::seconds(job_.timeout));
+  return crew_->supervise(job_.parallel.ranks, options_->arguments,
+                          std::chrono::seconds(job_.parallel.timeout));
 }
 
 Engine Session::load() {
   const auto start = std::chrono::steady_clock::now();
-  const int64_t ranks = job_.degrees.ranks();
+  const Degrees& degrees = layout_->degrees;
   Device& device = *chosen_.device;
   Seat seat = crew_->take_seat(device);
-  if (job_.threads > 0) {
-    seat.threads = seat.solo_threads = static_cast<int>(job_.threads);
+  if (job_.parallel.threads > 0) {
+    seat.threads = seat.solo_threads = static_cast<int>(job_.parallel.threads);
   }
-  Engine engine(
-      blueprint_,
-      {&device, chosen_.ops.get(), seat.processor,
-       Mesh::join(job_.degrees, crew_->rank(), seat.connect), seat.threads, seat.solo_threads},
-      progress_);
+  const Site site{chosen_.ops.get(), seat.processor, Mesh(degrees, crew_->rank(), seat.connect),
+                  overlap_pieces(job_.parallel, seat.processor.is_cpu())};
+  Engine engine(blueprint_, *layout_, {&device, site, seat.threads, seat.solo_threads}, progress_);
 
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  report_ = start_report(job_.degrees, device.description());
+  report_ = start_report(*layout_, device.description());
   report_["transport"] = seat.transport;
   report_["load_seconds"] = seconds;
   for (const PlannedComponent& component : blueprint_.components()) {
     report_["dtypes"][component.name] = dtype_name(component.dtype);
   }
-  progress_.note(concat("loaded ", blueprint_.folder().name(), " in ", duration_text(seconds),
-                        " on ", device.description(),
-                        ranks > 1 ? concat(", ", ranks, " ranks: ulysses ", job_.degrees.ulysses,
-                                           ", tensor ", job_.degrees.tensor)
-                                  : ""));
+  progress_.note(concat(
+      "loaded ", blueprint_.folder().name(), " in ", duration_text(seconds), " on ",
+      device.description(),
+      degrees.ranks() > 1
+          ? concat(", ", degrees.ranks(), " ranks: ", degrees.text(), layout_->fsdp ? ", fsdp" : "")
+          : ""));
   return engine;
 }
 

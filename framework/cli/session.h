@@ -7,6 +7,7 @@
 #include "framework/engine/saved_latents.h"
 #include "framework/job/job_document.h"
 #include "framework/launch/crew.h"
+#include "framework/planning/planner.h"
 
 namespace weft {
 
@@ -20,12 +21,15 @@ class Session {
 
   const Options& options() const { return *options_; }
   const Blueprint& blueprint() const { return blueprint_; }
+  const Layout& layout() const { return *layout_; }
+  /// Only in the process that decides.
+  Planner& planner() { return *planner_; }
   std::vector<Order>& orders() { return orders_; }
   Crew& crew() { return *crew_; }
   Progress& progress() { return progress_; }
 
   bool leads() const { return crew_->leads(); }
-  bool needs_ranks() const { return crew_->is_alone() && job_.degrees.ranks() > 1; }
+  bool needs_ranks() const { return crew_->is_alone() && job_.parallel.ranks > 1; }
   Outcome supervise_ranks() const;
 
   /// Joins the mesh and reads the weights.
@@ -36,6 +40,7 @@ class Session {
 
  private:
   Job agreed_job(const SavedLatents* saved);
+  Arrangement agreed_arrangement();
 
   const Options* options_;
   Crew* crew_;
@@ -47,6 +52,8 @@ class Session {
   Job job_;
   Blueprint blueprint_;
   std::vector<Order> orders_;
+  std::optional<Planner> planner_;
+  std::optional<Layout> layout_;
   Report report_;
 };
 

@@ -1,6 +1,7 @@
 #include "framework/decoding/tiled_decode.h"
 
 #include <ATen/ops/arange.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 
 #include <algorithm>
@@ -17,8 +18,8 @@ Tensor window(const Tensor& x, Sides start, Sides size) {
 /// One frame, put together from tiles of [3, height, width] that come row by row.
 class Mosaic {
  public:
-  Mosaic(const TileGrid& grid, Sides size, at::ScalarType dtype)
-      : grid_(&grid), frame_(at::empty({3, size[0], size[1]}, dtype)) {}
+  Mosaic(const TileGrid& grid, Sides size, at::TensorOptions options)
+      : grid_(&grid), frame_(at::empty({3, size[0], size[1]}, options)) {}
 
   /// Changes `tile`. As in diffusers, its later neighbours blend with the blended values.
   void add(const Tensor& tile, Sides corner) {
@@ -46,7 +47,7 @@ class Mosaic {
     }
     const int64_t axis = side + 1;
     const int64_t length = std::min(before.size(axis), tile.size(axis));
-    const Tensor positions = at::arange(length, at::kFloat);
+    const Tensor positions = at::arange(length, tile.options().dtype(at::kFloat));
     Tensor weights = positions.sub(positions.remainder(grid_->blend_step)).div(length);
     if (side == 0) {
       weights = weights.unsqueeze(1);
@@ -61,56 +62,100 @@ class Mosaic {
   Tensor left_;
 };
 
-LatentClip cut(const LatentClip& clip, const TileGrid& grid, Sides corner) {
-  const auto part = [&](const Tensor& x) {
-    const int64_t unit = grid.latent;
-    return window(x, {corner[0] / unit, corner[1] / unit},
-                  {grid.size[0] / unit, grid.size[1] / unit})
-        .contiguous();
-  };
-  LatentClip tile = clip;
-  tile.latents = part(clip.latents);
-  if (clip.noise.defined()) {
-    tile.noise = part(clip.noise);
-  }
-  return tile;
-}
-
-}  // namespace
-
-void decode_in_tiles(const TileGrid& grid, const ClipDecoder& decoder, const LatentClip& clip,
-                     const FrameSink& sink, Observer& observer) {
-  const Sides size = {clip.latents.size(-2) * grid.latent, clip.latents.size(-1) * grid.latent};
-  if (!grid.cuts(size)) {
-    decoder(clip, sink);
-    return;
-  }
-  std::vector<Sides> corners;
-  for (int64_t top = 0; top < size[0]; top += grid.stride[0]) {
-    for (int64_t left = 0; left < size[1]; left += grid.stride[1]) {
-      corners.push_back({top, left});
+/// A clip's frames, as its tiles come in order.
+class Mosaics {
+ public:
+  Mosaics(const TileGrid& grid, Sides size, const FrameSink& sink, Observer& observer)
+      : grid_(&grid), size_(size), sink_(&sink), observer_(&observer) {
+    for (int64_t top = 0; top < size[0]; top += grid.stride[0]) {
+      for (int64_t left = 0; left < size[1]; left += grid.stride[1]) {
+        corners_.push_back({top, left});
+      }
     }
   }
 
-  std::vector<Mosaic> mosaics;  // by frame
-  const int64_t tiles = std::ssize(corners);
-  for (int64_t tile = 0; tile < tiles; ++tile) {
-    observer.decoded("tile", tile, tiles);
-    size_t next = 0;
-    decoder(cut(clip, grid, corners[tile]), [&](const Tensor& frames) {
-      for (const Tensor& frame : frames.unbind()) {
-        if (next == mosaics.size()) {
-          mosaics.emplace_back(grid, size, frame.scalar_type());
-        }
-        Mosaic& mosaic = mosaics[next++];
-        mosaic.add(frame.to(at::kCPU, frame.scalar_type(), false, /*copy=*/true), corners[tile]);
-        if (tile + 1 < tiles) {
-          observer.poll();
-        } else {
-          sink(mosaic.take().unsqueeze(0).to(frames.device()));
-        }
+  int64_t tiles() const { return std::ssize(corners_); }
+  int64_t frames() const { return std::ssize(mosaics_); }
+  Sides corner(int64_t tile) const { return corners_[tile]; }
+  int64_t side(int64_t tile, int axis) const {
+    return std::min(grid_->size[axis], size_[axis] - corners_[tile][axis]);
+  }
+
+  /// Takes a tile's next frames.
+  void add(int64_t tile, const Tensor& frames) {
+    if (std::exchange(tile_, tile) != tile) {
+      next_ = 0;
+    }
+    const auto on_host = frames.options().device(frames.is_meta() ? at::kMeta : at::kCPU);
+    for (const Tensor& frame : frames.unbind()) {
+      if (next_ == mosaics_.size()) {
+        mosaics_.emplace_back(*grid_, size_, on_host);
       }
-    });
+      Mosaic& mosaic = mosaics_[next_++];
+      mosaic.add(frame.to(on_host, false, /*copy=*/true), corners_[tile]);
+      if (tile + 1 < tiles()) {
+        observer_->poll();
+      } else {
+        (*sink_)(mosaic.take().unsqueeze(0).to(frames.device()));
+      }
+    }
+  }
+
+ private:
+  const TileGrid* grid_;
+  Sides size_;
+  const FrameSink* sink_;
+  Observer* observer_;
+  std::vector<Sides> corners_;
+  std::vector<Mosaic> mosaics_;  // by frame
+  int64_t tile_ = 0;
+  size_t next_ = 0;  // that tile's next frame
+};
+
+}  // namespace
+
+void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder& decoder,
+                     const LatentClip& clip, Noise& noise, const FrameSink& sink,
+                     Observer& observer) {
+  Mosaics mosaics(grid, grid.pixels_of(clip.latents), sink, observer);
+  const bool blends = group.rank() == 0;
+  for (int64_t round = 0; round < mosaics.tiles(); round += group.size()) {
+    observer.decoded("tile", round, mosaics.tiles());
+    Tensor like = clip.latents;
+    std::vector<Tensor> for_the_first;
+    if (const int64_t tile = round + group.rank(); tile < mosaics.tiles()) {
+      const auto cut = [corner = mosaics.corner(tile), &grid](const Tensor& x) {
+        const int64_t unit = grid.latent;
+        return window(x, {corner[0] / unit, corner[1] / unit},
+                      {grid.size[0] / unit, grid.size[1] / unit});
+      };
+      decoder(cut_clip(clip, cut), noise, [&](const Tensor& frames) {
+        like = frames;
+        if (blends) {
+          mosaics.add(tile, frames);
+        } else {
+          for_the_first.push_back(frames);
+          observer.poll();
+        }
+      });
+    }
+    if (group.size() == 1) {
+      continue;
+    }
+    std::vector<Tensor> outgoing(group.size());
+    if (!for_the_first.empty()) {
+      outgoing.front() = at::cat(std::exchange(for_the_first, {}));
+    }
+    const int64_t senders = blends ? std::min(group.size(), mosaics.tiles() - round) : 0;
+    std::vector<Shape> incoming(group.size(), Shape{0});
+    for (int64_t peer = 1; peer < senders; ++peer) {
+      incoming[peer] = {mosaics.frames(), 3, mosaics.side(round + peer, 0),
+                        mosaics.side(round + peer, 1)};
+    }
+    const std::vector<Tensor> tiles = group.send(outgoing, std::move(incoming), like).pieces();
+    for (int64_t peer = 1; peer < senders; ++peer) {
+      mosaics.add(round + peer, tiles[peer]);
+    }
   }
 }
 

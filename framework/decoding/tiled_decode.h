@@ -1,16 +1,17 @@
 #pragma once
 
+#include "framework/decoding/clip_decoder.h"
 #include "framework/decoding/tile_grid.h"
+#include "framework/parallel/group.h"
 #include "framework/sampling/observer.h"
 
 namespace weft {
 
-using ClipDecoder = std::function<void(const LatentClip& clip, const FrameSink& sink)>;
-
 /// Decodes all frames of one tile after another, row by row, and blends them as diffusers does.
-/// Latents that fit one tile are decoded whole. Frames wait on the host, and each goes to `sink`
-/// as soon as the last tile completes it.
-void decode_in_tiles(const TileGrid& grid, const ClipDecoder& decoder, const LatentClip& clip,
-                     const FrameSink& sink, Observer& observer);
+/// The ranks of the group take tiles in turn, and its first blends them. Frames wait on the host,
+/// and each goes to `sink` as soon as the last tile completes it.
+void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder& decoder,
+                     const LatentClip& clip, Noise& noise, const FrameSink& sink,
+                     Observer& observer);
 
 }  // namespace weft

@@ -16,17 +16,29 @@ at::ScalarType dtype_for(Role role, const Job& job, const Device& device) {
   return asked.value_or(job.dtype == at::kFloat ? at::kFloat : device.preferred_dtype(role));
 }
 
-/// Builds a component from tensors without values, to find every fault in its files and plan.
-std::unique_ptr<Component> rehearse(const PlannedComponent& component, int64_t tensor_degree) {
-  const Ops plain;
-  ShardLoader loader(*component.source, plain, {at::kMeta, component.dtype},
-                     {component.tp_plan, Group(0, tensor_degree)}, component.attention);
-  auto hollow = component.make(component.config, Weights(loader));
-  loader.finish();
-  return hollow;
+/// Null if random weights are to stand in.
+std::shared_ptr<TensorSource> open_checkpoint(const std::filesystem::path& folder,
+                                              MissingWeights missing) {
+  try {
+    return std::make_shared<Checkpoint>(folder);
+  } catch (const InputError&) {
+    if (missing == MissingWeights::refuse ||
+        (missing == MissingWeights::make_random && Checkpoint::find(folder))) {
+      throw;
+    }
+    return nullptr;
+  }
 }
 
 }  // namespace
+
+std::unique_ptr<Component> PlannedComponent::rehearse(const TpPlan& plan, int64_t degree) const {
+  static const Ops plain;
+  ShardLoader loader(*source, plain, {at::kMeta, dtype}, {{plan, Group(0, degree)}}, attention);
+  auto hollow = make(config, Weights(loader));
+  loader.finish();
+  return hollow;
+}
 
 Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& device,
                      MissingWeights missing, Phases phases)
@@ -46,29 +58,20 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
     const bool denoises = role == Role::transformer;
     PlannedComponent component{
         .name = name,
+        .class_name = class_name,
         .role = role,
         .dtype = dtype,
         .config = folder_.config(name),
         .make = registry.get<ComponentFactory>(class_name, folder_.index_file()),
-        .source = nullptr,
+        .source = open_checkpoint(folder_.path() / name, missing),
         .attention = attention_chooser(denoises ? job.attention : Settings(), registry,
                                        {device.type(), dtype})};
 
-    if (missing == MissingWeights::make_random && !Checkpoint::find(folder_.path() / name)) {
+    if (!component.source) {
       component.source = std::make_shared<RandomWeights>();
       random_components_.push_back(name);
-    } else {
-      component.source = std::make_shared<Checkpoint>(folder_.path() / name);
     }
-    if (denoises && job.degrees.tensor > 1) {
-      component.tp_plan = registry.planner<TpPlanner>(class_name, "parallel.tensor")(
-          component.config, job.degrees.tensor);
-    }
-    if (denoises && job.degrees.ulysses > 1) {
-      component.cp_plan =
-          registry.planner<CpPlanner>(class_name, "parallel.ulysses")(component.config);
-    }
-    const auto hollow = rehearse(component, job.degrees.tensor);
+    const auto hollow = component.rehearse();
     if (role == Role::autoencoder && job.vae.tiled) {
       component.tiles = choose_tiles(job.vae, *hollow, class_name);
     }

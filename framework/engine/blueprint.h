@@ -8,19 +8,25 @@
 namespace weft {
 
 struct PlannedComponent {
+  /// Builds it from tensors without values, to find every fault in its files and in a TP plan.
+  std::unique_ptr<Component> rehearse(const TpPlan& plan = {}, int64_t degree = 1) const;
+
   std::string name;
+  std::string class_name;
   Role role;
   at::ScalarType dtype;
   Settings config;
   ComponentFactory make;
   std::shared_ptr<TensorSource> source;
   AttentionChooser attention;
-  TpPlan tp_plan = {};
-  CpPlan cp_plan = {};
   std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
 };
 
-enum class MissingWeights : std::uint8_t { refuse, make_random };
+enum class MissingWeights : std::uint8_t {
+  refuse,
+  make_random,  // for a component that has no weight file
+  assume,       // even for one that is partly downloaded
+};
 enum class Phases : std::uint8_t { all, decoding };
 
 /// A job's model, matched with plugins and checked against its files, with no weight read yet.

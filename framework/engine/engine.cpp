@@ -7,6 +7,8 @@
 
 #include <chrono>
 
+#include "framework/engine/submodules.h"
+
 namespace weft {
 namespace {
 
@@ -21,65 +23,48 @@ Tensor to_pixels(const Tensor& frame) {
   return frame.to(at::kFloat).permute({1, 2, 0}).mul(0.5).add_(0.5).clamp_(0, 1).contiguous().cpu();
 }
 
+LoadedComponents load(const Blueprint& blueprint, const Layout& layout,
+                      const Engine::Resources& resources, Observer& observer) {
+  const c10::InferenceMode inference;
+  at::set_num_threads(resources.threads);
+  return {blueprint.folder(), blueprint.components(), layout, resources.site, observer};
+}
+
 }  // namespace
 
-Engine::Engine(const Blueprint& blueprint, Hardware hardware, Observer& observer)
-    : blueprint_(&blueprint), hardware_(std::move(hardware)), loaded_(blueprint.folder()) {
-  const c10::InferenceMode inference;
-  const Mesh& mesh = hardware_.mesh;
-  at::set_num_threads(hardware_.threads);
-  for (const PlannedComponent& planned : blueprint.components()) {
-    if (planned.role != Role::transformer && !mesh.leads()) {
-      continue;
-    }
-    observer.begin("loading " + planned.name);
-    const Placement placement{hardware_.processor, planned.dtype};
-    ShardLoader loader(*planned.source, *hardware_.ops, placement, {planned.tp_plan, mesh.tensor},
-                       planned.attention);
-    loader.on_read([&] { observer.poll(); });
-    loaded_.add(planned, planned.make(planned.config, Weights(loader)));
-    weight_bytes_ += loader.loaded_bytes();
-    if (planned.role == Role::transformer) {
-      denoiser_.experts.push_back(
-          {planned.name, &loaded_.get<Transformer>(planned.name), planned.cp_plan});
-      denoiser_.placement = placement;
-      denoiser_.group = mesh.ulysses;
-    }
-  }
-  hardware_.device->release_buffers();
+Engine::Engine(const Blueprint& blueprint, const Layout& layout, const Resources& resources,
+               Observer& observer)
+    : blueprint_(&blueprint),
+      resources_(resources),
+      loaded_(load(blueprint, layout, resources, observer)) {
+  resources_.device->release_buffers();
 }
 
-std::unique_ptr<Scheduler> Engine::scheduler_for(const Order& order) const {
-  Warnings already_given;
-  return blueprint_->make_scheduler()(order.scheduler, order.task->schedule(), already_given);
-}
-
-double Engine::timed(int threads, const std::function<void()>& phase) const {
+double Engine::timed(Role role, const std::function<void()>& phase) const {
+  const bool alone = resources_.site.mesh.leads() && loaded_.ranks_of(role) == 1;
+  const int threads = alone ? resources_.solo_threads : resources_.threads;
   if (threads != at::get_num_threads()) {
     at::set_num_threads(threads);
   }
   return seconds_of([&] {
     phase();
-    hardware_.device->synchronize();
+    resources_.device->synchronize();
   });
 }
 
 Denoised Engine::denoise(const Order& order, Observer& observer) const {
-  TORCH_CHECK(!denoiser_.experts.empty(), blueprint_->pipeline_class(), " names no transformer");
+  TORCH_CHECK(!loaded_.experts().empty(), blueprint_->pipeline_class(), " names no transformer");
   const c10::InferenceMode inference;
-  const Mesh& mesh = hardware_.mesh;
   const Task& task = *order.task;
-  Denoised result{{}, SeededNoise(order.draw, denoiser_.placement), {}};
+  Denoised result{{}, SeededNoise(order.draw, loaded_.experts().front().placement), {}};
 
   observer.begin("encoding");
-  std::vector<NamedTensors> branches;
-  result.seconds.encode = timed(mesh.leads() ? hardware_.solo_threads : hardware_.threads, [&] {
-    branches = mesh.world.broadcast(
-        mesh.leads() ? task.encode(CheckedComponents(loaded_, observer)) : branches,
-        hardware_.processor);
-  });
-  result.seconds.denoise = timed(hardware_.threads, [&] {
-    result.latents = denoiser_.run(task, branches, *scheduler_for(order), result.noise, observer);
+  std::vector<NamedTensors> conditioning;
+  result.seconds.encode =
+      timed(Role::text_encoder, [&] { conditioning = task.encode(Submodules(loaded_, observer)); });
+  result.seconds.denoise = timed(Role::transformer, [&] {
+    result.latents = Denoiser{loaded_.experts(), resources_.site.mesh}.run(
+        task, conditioning, *scheduler_of(order, *blueprint_), result.noise, observer);
   });
   return result;
 }
@@ -87,22 +72,31 @@ Denoised Engine::denoise(const Order& order, Observer& observer) const {
 Denoised Engine::restore(const Order& order, const Tensor& latents, at::ScalarType dtype) const {
   const c10::InferenceMode inference;
   // A decoder may draw noise too, so the draws before it are made again. Values do not affect them.
-  SeededNoise noise(order.draw, {hardware_.processor, dtype});
+  SeededNoise noise(order.draw, {resources_.site.processor, dtype});
   const Tensor zeros = at::zeros_like(order.task->initial_latents(noise));
-  const auto scheduler = scheduler_for(order);
+  const auto scheduler = scheduler_of(order, *blueprint_);
   const int64_t steps = std::ssize(scheduler->timesteps());
   for (int64_t step = 0; step < steps; ++step) {
     scheduler->step(step, zeros, zeros, noise);
   }
-  return {latents.to(hardware_.processor), noise, {}};
+  return {latents.to(resources_.site.processor), noise, {}};
 }
 
 void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sink,
                     Observer& observer) const {
-  if (!hardware_.mesh.leads()) {
+  const Mesh& mesh = resources_.site.mesh;
+  const c10::InferenceMode inference;
+  const auto stream = [&](const FrameSink& take) {
+    return timed(Role::autoencoder, [&] {
+      order.task->stream(Submodules(loaded_, observer), denoised.latents, denoised.noise, take);
+    });
+  };
+  if (!mesh.leads()) {
+    if (mesh.rank() < loaded_.ranks_of(Role::autoencoder)) {
+      stream([](const Tensor& /*frames*/) {});
+    }
     return;
   }
-  const c10::InferenceMode inference;
   const Extent extent = order.task->extent();
   const std::vector<int64_t> shape = {3, extent.height, extent.width};
   int64_t done = 0;
@@ -122,19 +116,16 @@ void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sin
   };
   observer.begin("decoding");
   observer.decoded("frame", 0, extent.frames);
-  const double seconds = timed(hardware_.solo_threads, [&] {
-    order.task->stream(CheckedComponents(loaded_, observer), denoised.latents, denoised.noise,
-                       take);
-  });
+  const double seconds = stream(take);
   TORCH_CHECK(done == extent.frames, "expected ", extent.frames, " frames from the decoder, found ",
               done);
   denoised.seconds.decode = seconds - in_sink;
 }
 
 std::vector<RankUsage> Engine::usage() const {
-  const Group& world = hardware_.mesh.world;
-  const Tensor own =
-      at::tensor({weight_bytes_, hardware_.device->peak_bytes(), hardware_.mesh.sent_bytes()});
+  const Group world = resources_.site.mesh.world();
+  const Tensor own = at::tensor(
+      {loaded_.weight_bytes(), resources_.device->peak_bytes(), resources_.site.mesh.sent_bytes()});
   std::vector<RankUsage> ranks;
   for (const Tensor& row :
        world.gather(own.unsqueeze(0), 0, std::vector<int64_t>(world.size(), 1)).unbind()) {

@@ -2,7 +2,6 @@
 
 #include "framework/engine/loaded_components.h"
 #include "framework/engine/order.h"
-#include "framework/parallel/mesh.h"
 #include "framework/sampling/denoiser.h"
 
 namespace weft {
@@ -29,43 +28,38 @@ struct RankUsage {
   int64_t sent_bytes;
 };
 
-/// One rank's share of a loaded model. Every rank makes the same calls in the same order. All hold
-/// the transformer, and the leading rank holds the text encoders and the VAE too.
+/// One rank's share of a loaded model. Every rank makes the same calls in the same order.
 class Engine {
  public:
-  struct Hardware {
+  struct Resources {
     Device* device;
-    const Ops* ops;
-    at::Device processor;
-    Mesh mesh;
+    Site site;
     int threads;       // while all ranks work
-    int solo_threads;  // while the leading rank encodes or decodes, and the others wait
+    int solo_threads;  // while the leading rank encodes or decodes alone
   };
 
   /// Reads the weights. The blueprint, the device and the ops outlive the engine.
-  Engine(const Blueprint& blueprint, Hardware hardware, Observer& observer);
+  Engine(const Blueprint& blueprint, const Layout& layout, const Resources& resources,
+         Observer& observer);
 
   /// Encodes the prompts and takes every step.
   Denoised denoise(const Order& order, Observer& observer) const;
   /// Takes the place of denoise() for the latents that it once gave, with noise drawn in `dtype`.
   Denoised restore(const Order& order, const Tensor& latents, at::ScalarType dtype) const;
-  /// On the leading rank, hands each frame to `sink` as it is made, and adds the time spent outside
-  /// `sink` to the seconds.
+  /// The leading rank hands each frame to `sink` as it is made, and records the time spent outside
+  /// `sink`.
   void decode(const Order& order, Denoised& denoised, const PixelSink& sink,
               Observer& observer) const;
   /// By rank.
   std::vector<RankUsage> usage() const;
 
  private:
-  std::unique_ptr<Scheduler> scheduler_for(const Order& order) const;
-  /// Runs one phase to its end, and returns the seconds that it took.
-  double timed(int threads, const std::function<void()>& phase) const;
+  /// Runs the phase of a role's components to its end, and returns the seconds that it took.
+  double timed(Role role, const std::function<void()>& phase) const;
 
   const Blueprint* blueprint_;
-  Hardware hardware_;
+  Resources resources_;
   LoadedComponents loaded_;
-  Denoiser denoiser_{};
-  int64_t weight_bytes_ = 0;
 };
 
 }  // namespace weft

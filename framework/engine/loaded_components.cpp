@@ -1,50 +1,57 @@
 #include "framework/engine/loaded_components.h"
 
-#include "framework/sampling/finite.h"
-
 namespace weft {
 
-EncodedText CheckedComponents::encode_text(const std::string& encoder,
-                                           std::span<const int64_t> ids) const {
-  EncodedText encoded = loaded_->get<TextEncoder>(encoder).encode(ids);
-  require_finite(all_finite(encoded.tokens), encoder + ", while encoding the prompt",
-                 loaded_->plan(encoder).dtype);
-  return encoded;
-}
-
-void CheckedComponents::run_decoder(const std::string& name, const ClipDecoder& decoder,
-                                    const LatentClip& clip, const FrameSink& sink) const {
-  const PlannedComponent& plan = loaded_->plan(name);
-  const auto checked = [&](const LatentClip& part, const FrameSink& take) {
-    decoder(part, [&](const Tensor& frames) {
-      require_finite(all_finite(frames), name + ", while decoding", plan.dtype);
-      take(frames);
-    });
-  };
-  if (plan.tiles) {
-    decode_in_tiles(*plan.tiles, checked, clip, sink, *observer_);
-  } else {
-    checked(clip, sink);
+LoadedComponents::LoadedComponents(const ModelFolder& folder,
+                                   const std::vector<PlannedComponent>& components,
+                                   const Layout& layout, Site site, Observer& observer)
+    : folder_(&folder), site_(std::move(site)) {
+  const Mesh& mesh = site_.mesh;
+  // Groups connect first, while no rank is busy reading.
+  for (const PlannedComponent& plan : components) {
+    Entry& entry =
+        entries_.emplace(plan.name, Entry{plan, layout.components.at(plan.name)}).first->second;
+    if (plan.role == Role::transformer) {
+      entry.group = mesh.tensor();
+      if (layout.fsdp && mesh.replicas().size() > 1) {
+        entry.stored = std::make_unique<ShardedWeights>(mesh.replicas(), *site_.ops,
+                                                        Placement{site_.processor, plan.dtype});
+      }
+    } else if (!entry.layout.cp_plan.inputs.empty()) {
+      entry.bands = std::make_unique<Bands>();
+    } else if (!entry.layout.tp_plan.empty() && mesh.rank() < entry.layout.ranks) {
+      entry.group = mesh.first(entry.layout.ranks);
+    }
+  }
+  for (const PlannedComponent& plan : components) {
+    if (Entry& entry = entries_.at(plan.name); mesh.rank() < entry.layout.ranks) {
+      load(entry, observer);
+    }
   }
 }
 
-Tensor CheckedComponents::decode(const std::string& autoencoder, const Tensor& latents) const {
-  const auto& component = loaded_->get<Autoencoder>(autoencoder);
-  const auto decoder = [&](const LatentClip& part, const FrameSink& take) {
-    take(component.decode(part.latents));
-  };
-  Tensor picture;
-  run_decoder(autoencoder, decoder, {latents}, [&](const Tensor& frames) { picture = frames; });
-  return picture;
+void LoadedComponents::load(Entry& entry, Observer& observer) {
+  const PlannedComponent& plan = entry.plan;
+  observer.begin("loading " + plan.name);
+  const Placement placement{site_.processor, plan.dtype};
+  ShardLoader loader(*plan.source, *site_.ops, placement,
+                     {{entry.layout.tp_plan, entry.group}, entry.stored.get(), entry.bands.get()},
+                     plan.attention);
+  loader.on_read([&] { observer.poll(); });
+  entry.component = plan.make(plan.config, Weights(loader));
+  weight_bytes_ += loader.loaded_bytes();
+  if (plan.role == Role::transformer) {
+    experts_.push_back({plan.name, &get<Transformer>(plan.name), placement, entry.layout.cp_plan,
+                        site_.pieces, entry.stored.get()});
+  }
 }
 
-void CheckedComponents::decode_clip(const std::string& autoencoder, const LatentClip& clip,
-                                    Noise& noise, const FrameSink& sink) const {
-  const auto& component = loaded_->get<VideoAutoencoder>(autoencoder);
-  const auto decoder = [&](const LatentClip& part, const FrameSink& take) {
-    component.decode(part, noise, take);
-  };
-  run_decoder(autoencoder, decoder, clip, sink);
+int64_t LoadedComponents::ranks_of(Role role) const {
+  int64_t ranks = 1;
+  for (const auto& [name, entry] : entries_) {
+    ranks = std::max(ranks, entry.plan.role == role ? entry.layout.ranks : 1);
+  }
+  return ranks;
 }
 
 }  // namespace weft

@@ -1,24 +1,45 @@
 #pragma once
 
-#include "framework/decoding/tiled_decode.h"
-#include "framework/engine/blueprint.h"
-#include "framework/sampling/observer.h"
+#include "framework/engine/layout.h"
+#include "framework/sampling/branches.h"
 
 namespace weft {
 
-/// The components that one rank holds, by name. The folder and the plans outlive it.
+/// Where a rank computes, and with whom.
+struct Site {
+  const Ops* ops;
+  at::Device processor;
+  Mesh mesh;
+  int64_t pieces;  // see ShardedSequence
+};
+
+/// A model's components by name, as far as one rank holds them. The folder and the ops outlive it.
 class LoadedComponents {
  public:
-  explicit LoadedComponents(const ModelFolder& folder) : folder_(&folder) {}
+  struct Entry {
+    PlannedComponent plan;
+    ComponentLayout layout;
+    Group group = {};  // that divides its layers
+    std::unique_ptr<ShardedWeights> stored = nullptr;
+    std::unique_ptr<Bands> bands = nullptr;
+    std::unique_ptr<Component> component = nullptr;  // null on the ranks that do not hold it
+  };
 
-  void add(const PlannedComponent& plan, std::unique_ptr<Component> component) {
-    entries_[plan.name] = {&plan, std::move(component)};
-  }
-  const PlannedComponent& plan(const std::string& name) const { return *entries_.at(name).plan; }
+  /// Reads this rank's share of the weights.
+  LoadedComponents(const ModelFolder& folder, const std::vector<PlannedComponent>& components,
+                   const Layout& layout, Site site, Observer& observer);
+
+  const Site& site() const { return site_; }
+  int64_t weight_bytes() const { return weight_bytes_; }
+  const Entry& entry(const std::string& name) const { return entries_.at(name); }
+  /// In the pipeline's order.
+  const std::vector<Expert>& experts() const { return experts_; }
+  /// The most ranks that any component of the role has.
+  int64_t ranks_of(Role role) const;
 
   template <class Kind>
   const Kind& get(const std::string& name) const {
-    const auto* found = dynamic_cast<const Kind*>(entries_.at(name).component.get());
+    const auto* found = dynamic_cast<const Kind*>(entry(name).component.get());
     if (found == nullptr) {
       throw InputError(folder_->index_file(), ": ", name, ": a ", folder_->class_of(name),
                        " cannot serve as this");
@@ -27,33 +48,13 @@ class LoadedComponents {
   }
 
  private:
-  struct Entry {
-    const PlannedComponent* plan;
-    std::unique_ptr<Component> component;
-  };
+  void load(Entry& entry, Observer& observer);
 
   const ModelFolder* folder_;
+  Site site_;
   std::map<std::string, Entry> entries_;
-};
-
-/// The components as a task sees them: results are checked for NaN, and decoded in tiles if the job
-/// asks for that.
-class CheckedComponents : public Components {
- public:
-  CheckedComponents(const LoadedComponents& loaded, Observer& observer)
-      : loaded_(&loaded), observer_(&observer) {}
-
-  EncodedText encode_text(const std::string& encoder, std::span<const int64_t> ids) const override;
-  Tensor decode(const std::string& autoencoder, const Tensor& latents) const override;
-  void decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
-                   const FrameSink& sink) const override;
-
- private:
-  void run_decoder(const std::string& name, const ClipDecoder& decoder, const LatentClip& clip,
-                   const FrameSink& sink) const;
-
-  const LoadedComponents* loaded_;
-  Observer* observer_;
+  std::vector<Expert> experts_;
+  int64_t weight_bytes_ = 0;
 };
 
 }  // namespace weft

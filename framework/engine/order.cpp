@@ -106,6 +106,11 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
   return order;
 }
 
+std::unique_ptr<Scheduler> scheduler_of(const Order& order, const Blueprint& blueprint) {
+  Warnings already_given;
+  return blueprint.make_scheduler()(order.scheduler, order.task->schedule(), already_given);
+}
+
 void amend_settings(Order& order, const nlohmann::json& changes) {
   nlohmann::json settings = nlohmann::json::parse(order.settings);
   settings.update(changes, /*merge_objects=*/true);

@@ -28,6 +28,9 @@ std::set<std::filesystem::path> outputs_of(const std::vector<Order>& orders);
 /// Checks one request, and returns its first order, with no number in its output.
 Order check_request(const Settings& request, const Job& job, const Blueprint& blueprint);
 
+/// A new scheduler for a checked order.
+std::unique_ptr<Scheduler> scheduler_of(const Order& order, const Blueprint& blueprint);
+
 /// Adds to what the file's metadata says.
 void amend_settings(Order& order, const nlohmann::json& changes);
 

@@ -2,16 +2,20 @@
 
 namespace weft {
 
-Report start_report(Degrees degrees, const std::string& device) {
-  return {{"device", device},
-          {"plan",
-           {{"ranks", degrees.ranks()},
-            {"cfg", 1},
-            {"ulysses", degrees.ulysses},
-            {"ring", 1},
-            {"tensor", degrees.tensor}}},
-          {"ranks", Report::array()},
-          {"requests", Report::array()}};
+Report report_arrangement(const Arrangement& arrangement) {
+  Report report = {{"plan", keys_of(arrangement)}};
+  for (const char* key : {"fsdp", "modules"}) {
+    report[key] = Report(report["plan"][key]);
+    report["plan"].erase(key);
+  }
+  return report;
+}
+
+Report start_report(const Arrangement& arrangement, const std::string& device) {
+  Report report = {{"device", device}};
+  report.update(report_arrangement(arrangement));
+  report.update({{"ranks", Report::array()}, {"requests", Report::array()}});
+  return report;
 }
 
 Report report_request(const Order& order, const Seconds& seconds) {

@@ -6,8 +6,10 @@ namespace weft {
 
 using Report = nlohmann::ordered_json;
 
+/// The degrees under "plan", and the rest beside it.
+Report report_arrangement(const Arrangement& arrangement);
 /// A report with no requests yet.
-Report start_report(Degrees degrees, const std::string& device);
+Report start_report(const Arrangement& arrangement, const std::string& device);
 /// One entry of a report's "requests", without its output.
 Report report_request(const Order& order, const Seconds& seconds);
 Report report_ranks(const std::vector<RankUsage>& ranks);

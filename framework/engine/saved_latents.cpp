@@ -45,7 +45,9 @@ at::ScalarType SavedLatents::noise_dtype(const Pipeline& pipeline) const {
 }
 
 Job SavedLatents::decoding_job(Job job) const {
-  job.degrees = {};
+  ParallelOptions alone;
+  alone.threads = job.parallel.threads;
+  job.parallel = alone;
   if (!job.vae_dtype && job.dtype != at::kFloat) {
     job.vae_dtype = read_dtype(recorded().table("dtypes"), "vae");
   }

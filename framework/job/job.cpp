@@ -7,8 +7,6 @@
 namespace weft {
 namespace {
 
-constexpr Bounds<int64_t> kRanks{1, 256};
-constexpr Bounds<int64_t> kThreads{0, 1024};
 constexpr int64_t kLongestTile = 1 << 20;
 
 std::optional<Sides> read_sides(const Settings& table, const std::string& key) {
@@ -22,21 +20,6 @@ std::optional<Sides> read_sides(const Settings& table, const std::string& key) {
                                   kLongestTile, ", found [", comma_list(*sides), "]"));
   }
   return Sides{sides->front(), sides->back()};
-}
-
-Degrees read_degrees(const Settings& parallel) {
-  Degrees degrees{.ulysses = parallel.integer("ulysses", 1, kRanks),
-                  .tensor = parallel.integer("tensor", 1, kRanks)};
-  const int64_t ranks = parallel.integer("ranks", degrees.ranks(), kRanks);
-  if (!parallel.set_by_user("ulysses") && !parallel.set_by_user("tensor")) {
-    degrees.ulysses = ranks;  // it fits any model, and sends the least
-  }
-  if (ranks != degrees.ranks()) {
-    throw parallel.error(
-        "ranks", concat("expected ulysses * tensor = ", degrees.ulysses, " * ", degrees.tensor,
-                        " = ", degrees.ranks(), ", found ", ranks));
-  }
-  return degrees;
 }
 
 }  // namespace
@@ -62,7 +45,8 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   const std::string origin = file.empty() ? "" : file.string() + ": ";
   const Settings root(document.tables(), origin);
   const Settings model_table = root.table("model");
-  const Settings parallel = root.table("parallel");
+  const Settings parallel_table = root.table("parallel");
+  hardware = root.table("hardware");
   vae.table = root.table("vae");
   scheduler = root.table("scheduler");
   attention = root.table("attention");
@@ -87,10 +71,7 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   vae.tile_stride = read_sides(vae.table, "tile_stride");
   vae.table.refuse_unknown_keys();
 
-  degrees = read_degrees(parallel);
-  threads = parallel.integer("threads", 0, kThreads);
-  timeout = parallel.integer("timeout", 1800, {1, 86400});
-  parallel.refuse_unknown_keys();
+  parallel = ParallelOptions(parallel_table);
 }
 
 }  // namespace weft

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework/parallel/degrees.h"
+#include "framework/job/parallel_options.h"
 #include "weft/settings.h"
 
 namespace weft {
@@ -38,10 +38,8 @@ struct Job {
   std::optional<at::ScalarType> text_encoder_dtype;
   std::optional<at::ScalarType> vae_dtype;
 
-  Degrees degrees;
-  int64_t threads = 0;
-  int64_t timeout = 0;  // the seconds after which a rank that makes no progress has stalled
-
+  ParallelOptions parallel;
+  Settings hardware;
   VaeOptions vae;
   Settings scheduler;
   Settings attention;

@@ -36,12 +36,12 @@ std::shared_ptr<c10d::Backend> Connections::make_backend(const Membership& membe
   }
 }
 
-Group Connections::connect(const std::string& name, int64_t rank, int64_t size) {
+Group Connections::connect(const Members& members, int64_t place) {
   const Membership membership{
-      c10::make_intrusive<c10d::PrefixStore>("groups/" + name, transport_.store),
-      static_cast<int>(rank), static_cast<int>(size)};
+      c10::make_intrusive<c10d::PrefixStore>("groups/" + members.name(), transport_.store),
+      static_cast<int>(place), static_cast<int>(members.size)};
   backends_.push_back(vitals_->waiting([&] { return make_backend(membership); }));
-  return {rank, size, backends_.back(), transport_.nccl ? transport_.device : at::kCPU};
+  return {place, members.size, backends_.back(), transport_.nccl ? transport_.device : at::kCPU};
 }
 
 void Connections::close() {

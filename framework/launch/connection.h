@@ -26,7 +26,7 @@ class Connections {
 
  private:
   std::shared_ptr<c10d::Backend> make_backend(const Membership& membership) const;
-  Group connect(const std::string& name, int64_t rank, int64_t size);
+  Group connect(const Members& members, int64_t place);
 
   Transport transport_;
   Vitals* vitals_;

@@ -47,6 +47,8 @@ class Crew {
   /// What `decide` gives in the one process that decides, and only there is it called.
   virtual nlohmann::json follow(const std::string& name,
                                 const std::function<nlohmann::json()>& decide);
+  /// How many ranks an outside launcher put on this machine. All ranks ask together.
+  virtual std::optional<int64_t> ranks_on_machine() { return std::nullopt; }
   /// Opens this rank's processor, and shares out the cores.
   virtual Seat take_seat(Device& device);
 

@@ -104,6 +104,10 @@ std::string LaunchedRank::reachable_address() {
   return outside != ways_in.end() ? *outside : "127.0.0.1";
 }
 
+std::optional<int64_t> LaunchedRank::ranks_on_machine() {
+  return count_alike("machines", boot_id());
+}
+
 Seat LaunchedRank::take_seat(Device& device) {
   const at::Device processor = device.open(launch_.local_rank);
   const std::vector<bool> votes =

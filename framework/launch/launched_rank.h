@@ -17,6 +17,7 @@ class LaunchedRank : public Crew {
   void require_same(const std::string& subject, const std::function<Fingerprint()>& take) override;
   nlohmann::json follow(const std::string& name,
                         const std::function<nlohmann::json()>& decide) override;
+  std::optional<int64_t> ranks_on_machine() override;
   Seat take_seat(Device& device) override;
   int finish(const Outcome& outcome) override;
 

@@ -19,9 +19,6 @@ std::string first_line(const std::filesystem::path& file) {
   return line;
 }
 
-/// Unlike the host name, it is the same in all containers on a machine.
-std::string boot_id() { return first_line("/proc/sys/kernel/random/boot_id"); }
-
 std::vector<int> allowed_processors() {
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
@@ -35,6 +32,8 @@ std::vector<int> allowed_processors() {
 }
 
 }  // namespace
+
+std::string boot_id() { return first_line("/proc/sys/kernel/random/boot_id"); }
 
 int usable_cores() {
   std::set<std::string> cores;

@@ -5,6 +5,9 @@
 // What a rank may have to share with others on its machine. A launcher can give each its own.
 namespace weft {
 
+/// Unlike the host name, it is the same in all containers on a machine.
+std::string boot_id();
+
 /// The physical cores that this process may run on.
 int usable_cores();
 

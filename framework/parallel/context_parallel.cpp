@@ -1,50 +1,121 @@
 #include "framework/parallel/context_parallel.h"
 
+#include <ATen/ops/cat.h>
+
+#include "framework/parallel/ring_attention.h"
 #include "framework/parallel/shares.h"
 #include "weft/component.h"
 
 namespace weft {
+namespace {
 
-ShardedSequence::ShardedSequence(CpPlan plan, Group group, const NamedTensors& inputs)
-    : plan_(std::move(plan)), group_(std::move(group)), attending_(group_.size()) {
+/// A product of fewer rows than this leaves much of a GPU idle.
+int64_t pieces_that_pay(int64_t tokens) {
+  constexpr int64_t kFewestRows = 1024;
+  constexpr int64_t kMostPieces = 4;
+  return std::clamp<int64_t>(tokens / kFewestRows, 1, kMostPieces);
+}
+
+}  // namespace
+
+ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTensors& inputs,
+                                 int64_t pieces)
+    : plan_(std::move(plan)),
+      sequence_(mesh.sequence()),
+      ulysses_(mesh.ulysses()),
+      ring_(mesh.ring()),
+      in_ulysses_(ulysses_.size()),
+      in_ring_(ring_.size()) {
   for (const auto& [name, tokens] : plan_.inputs) {
     TORCH_CHECK(inputs.contains(name), "the CP plan splits ", name, ", which is not an input");
     const Tensor& input = inputs.at(name);
     TORCH_CHECK(input.dim() == tokens.dimensions, "the CP plan expects ", tokens.dimensions,
                 " dimensions in ", name, ", which is ", input.sizes());
-    lengths_[name] = shares_of(input.size(tokens.axis), group_.size());
+    lengths_[name] = shares_of(input.size(tokens.axis), sequence_.size());
   }
-  TORCH_CHECK(group_.size() == 1 || lengths_.contains(Transformer::kLatents),
+  TORCH_CHECK(sequence_.size() == 1 || lengths_.contains(Transformer::kLatents),
               "the CP plan does not split ", Transformer::kLatents);
   for (const std::string& name : plan_.attending) {
     TORCH_CHECK(lengths_.contains(name), "in the CP plan, ", name, " attends but is not split");
-    std::ranges::transform(attending_, lengths_[name], attending_.begin(), std::plus());
+    for (int64_t rank = 0; rank < sequence_.size(); ++rank) {
+      const int64_t group = rank / ulysses_.size();
+      in_ring_[group] += lengths_[name][rank];
+      in_ulysses_[rank % ulysses_.size()] += group == ring_.rank() ? lengths_[name][rank] : 0;
+    }
   }
+  pieces_ = pieces > 0 ? pieces : pieces_that_pay(total_of(in_ring_) / sequence_.size());
 }
 
 Tensor ShardedSequence::own_part(const std::string& name, const Tensor& input) const {
   if (!lengths_.contains(name)) {
     return input;
   }
-  return input.split_with_sizes(lengths_.at(name), plan_.inputs.at(name).axis)[group_.rank()];
+  return input.split_with_sizes(lengths_.at(name), plan_.inputs.at(name).axis)[sequence_.rank()];
 }
 
 Tensor ShardedSequence::gather_output(const Tensor& output) const {
-  const auto lengths = lengths_.find(Transformer::kLatents);
-  return lengths == lengths_.end() ? output
-                                   : group_.gather(output, plan_.output.axis, lengths->second);
+  if (sequence_.size() == 1) {
+    return output;
+  }
+  const std::vector<int64_t>& lengths = lengths_.at(Transformer::kLatents);
+  TORCH_CHECK(output.dim() == plan_.output.dimensions &&
+                  output.size(plan_.output.axis) == lengths[sequence_.rank()],
+              "the CP plan's output does not have the latents' tokens on axis ", plan_.output.axis,
+              " of ", output.sizes());
+  return sequence_.gather(output, plan_.output.axis, lengths);
+}
+
+void ShardedSequence::require_own_tokens(int64_t tokens) const {
+  const int64_t planned = in_ulysses_[ulysses_.rank()];
+  TORCH_CHECK(sequence_.size() == 1 || tokens == planned, "the CP plan has ", planned,
+              " tokens attend, but the model has ", tokens);
+}
+
+Tensor ShardedSequence::attend_and_return(const AttentionBackend& backend, const Tensor& qkv,
+                                          const std::vector<int64_t>& heads, double scale) const {
+  const Tensor attended = attend_around_ring(ring_, in_ring_, backend, qkv, scale);
+  return ulysses_.size() == 1
+             ? attended
+             : ulysses_.exchange(attended.split_with_sizes(in_ulysses_), 1, heads).joined(1);
 }
 
 Tensor ShardedSequence::attend(const AttentionBackend& backend, const Tensor& qkv,
                                double scale) const {
-  TORCH_CHECK(group_.size() == 1 || qkv.size(0) == attending_[group_.rank()], "the CP plan has ",
-              attending_[group_.rank()], " tokens attend, but the model has ", qkv.size(0));
-  const std::vector<int64_t> heads = shares_of(qkv.size(2), group_.size());
-  const auto own = group_.exchange(qkv.split_with_sizes(heads, 2), 0, attending_).unbind(1);
-  const Tensor attended =
-      own[0].numel() == 0 ? own[0] : backend.attend({own[0], own[1], own[2], scale});
-  return group_.size() == 1 ? attended
-                            : group_.exchange(attended.split_with_sizes(attending_), 1, heads);
+  require_own_tokens(qkv.size(0));
+  const std::vector<int64_t> heads = shares_of(qkv.size(2), ulysses_.size());
+  const Tensor own =
+      ulysses_.size() == 1
+          ? qkv
+          : ulysses_.exchange(qkv.split_with_sizes(heads, 2), 0, in_ulysses_).joined(0);
+  return attend_and_return(backend, own, heads, scale);
+}
+
+Tensor ShardedSequence::project_and_attend(const AttentionBackend& backend, int64_t tokens,
+                                           const Projection& qkv, double scale) const {
+  require_own_tokens(tokens);
+  if (ulysses_.size() == 1 || pieces_ == 1) {
+    return attend(backend, qkv(0, tokens), scale);
+  }
+  std::vector<int64_t> heads;
+  std::vector<Transfer> transfers;
+  for (const Range& own : ranges_of(shares_of(tokens, pieces_))) {
+    std::vector<int64_t> lengths = in_ulysses_;
+    for (int64_t& length : lengths) {
+      length = shares_of(length, pieces_)[transfers.size()];
+    }
+    const Tensor piece = qkv(own.first, own.last);
+    heads = shares_of(piece.size(2), ulysses_.size());
+    transfers.push_back(ulysses_.exchange(piece.split_with_sizes(heads, 2), 0, lengths));
+  }
+  std::vector<Tensor> in_order(pieces_ * ulysses_.size());
+  for (int64_t piece = 0; piece < pieces_; ++piece) {
+    int64_t slot = piece;
+    for (const Tensor& from_rank : transfers[piece].pieces()) {
+      in_order[std::exchange(slot, slot + pieces_)] = from_rank;
+    }
+  }
+  const Tensor own = at::cat(std::exchange(in_order, {}));
+  return attend_and_return(backend, own, heads, scale);
 }
 
 }  // namespace weft

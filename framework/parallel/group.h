@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -22,37 +24,65 @@ class PeerLost : public std::runtime_error {
 /// Whether this process is waiting in a collective. Any thread may ask.
 bool waits_for_peers();
 
-/// Some ranks, and the collectives among them. A group of one needs no backend.
+using Shape = std::vector<int64_t>;
+
+/// Tensors on their way here, one from each rank. Taking them waits, and is done once.
+class Transfer {
+ public:
+  std::vector<Tensor> pieces();
+  Tensor joined(int64_t axis);
+
+ private:
+  friend class Group;
+  Transfer(std::vector<Shape> shapes, std::function<Tensor()> receive)
+      : shapes_(std::move(shapes)), receive_(std::move(receive)) {}
+
+  std::vector<Shape> shapes_;
+  std::function<Tensor()> receive_;  // waits, and gives all the values in the order of the ranks
+};
+
+/// Some ranks, and the collectives among them, which all must start in the same order.
 class Group {
  public:
+  /// A group of one.
   Group() = default;
-  /// Tensors travel from the device `wire`. With no backend, the group serves only to plan shards.
+  /// Tensors travel from the device `wire`, or else from where they are. With no backend, the group
+  /// serves only to plan shards.
   Group(int64_t rank, int64_t size, std::shared_ptr<c10d::Backend> backend = nullptr,
-        at::Device wire = at::kCPU);
+        std::optional<at::Device> wire = {});
 
   int64_t rank() const { return rank_; }
   int64_t size() const { return size_; }
   int64_t sent_bytes() const { return *sent_bytes_; }
 
-  /// Sends outgoing[r] to rank r. What rank r sends here is shaped like outgoing[rank()], but is
-  /// lengths[r] long on `axis`. Returns those pieces joined on that axis.
-  Tensor exchange(std::span<const Tensor> outgoing, int64_t axis,
-                  const std::vector<int64_t>& lengths) const;
+  /// Starts to send outgoing[r], if it is defined, to rank r, and to receive incoming[r] from it,
+  /// in the format and on the device of `like`. Nothing may write to `outgoing` until it has gone.
+  Transfer send(std::span<const Tensor> outgoing, std::vector<Shape> incoming,
+                const Tensor& like) const;
+  /// The same, where what comes is shaped like outgoing[rank()], but is lengths[r] long on `axis`.
+  Transfer exchange(std::span<const Tensor> outgoing, int64_t axis,
+                    const std::vector<int64_t>& lengths) const;
+  /// Starts to send `x` to every rank.
+  Transfer share(const Tensor& x, int64_t axis, const std::vector<int64_t>& lengths) const;
   /// Every rank's `x`, joined on `axis`.
   Tensor gather(const Tensor& x, int64_t axis, const std::vector<int64_t>& lengths) const;
   /// The sum of every rank's `x`, which it may overwrite.
   Tensor sum(const Tensor& x) const;
   /// Rank 0's tensors on `device`. The other ranks need not know their names or shapes.
-  std::vector<NamedTensors> broadcast(std::vector<NamedTensors> tables, at::Device device) const;
+  NamedTensors broadcast(NamedTensors tensors, at::Device device) const;
 
  private:
+  Tensor on_wire(const Tensor& x) const { return x.to(wire_.value_or(x.device())).contiguous(); }
   Tensor broadcast(const Tensor& x) const;
 
   int64_t rank_ = 0;
   int64_t size_ = 1;
   std::shared_ptr<c10d::Backend> backend_;
-  at::Device wire_ = at::kCPU;
+  std::optional<at::Device> wire_;
   std::shared_ptr<int64_t> sent_bytes_ = std::make_shared<int64_t>(0);
 };
+
+/// The shape of `x`, but `length` long on `axis`.
+Shape shape_with(const Tensor& x, int64_t axis, int64_t length);
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "framework/parallel/degrees.h"
@@ -8,21 +9,55 @@
 
 namespace weft {
 
-/// Connects this process, as `rank`, with the others of `size` that give the same name.
-using Connector = std::function<Group(const std::string& name, int64_t rank, int64_t size)>;
+/// Evenly spaced ranks.
+struct Members {
+  int64_t first;
+  int64_t stride;
+  int64_t size;
 
-/// The groups that one rank belongs to. By default it is alone in each.
-struct Mesh {
-  static Mesh join(Degrees degrees, int64_t rank, const Connector& connect);
+  int64_t operator[](int64_t place) const { return first + place * stride; }
+  std::string name() const { return concat(first, "+", stride, "x", size); }
+};
 
-  bool leads() const { return world.rank() == 0; }
-  int64_t sent_bytes() const {
-    return world.sent_bytes() + ulysses.sent_bytes() + tensor.sent_bytes();
-  }
+/// Connects this process, which is members[place], with the others.
+using Connector = std::function<Group(const Members& members, int64_t place)>;
 
-  Group world;
-  Group ulysses;
-  Group tensor;
+/// One rank's place among all, and the groups that it belongs to. A group connects when it is first
+/// asked for, which all its members must do together. Copies share their groups.
+class Mesh {
+ public:
+  /// One rank alone.
+  Mesh() = default;
+  Mesh(Degrees degrees, int64_t rank, Connector connect);
+
+  const Degrees& degrees() const { return degrees_; }
+  int64_t rank() const { return rank_; }
+  bool leads() const { return rank_ == 0; }
+  int64_t sent_bytes() const;
+
+  Group world() const { return first(degrees_.ranks()); }
+  /// The first ranks, of which this must be one.
+  Group first(int64_t count) const { return line(1, count); }
+  Group tensor() const { return line(1, degrees_.tensor); }
+  Group ulysses() const { return line(degrees_.tensor, degrees_.ulysses); }
+  Group ring() const { return line(degrees_.tensor * degrees_.ulysses, degrees_.ring); }
+  /// The ranks that divide one branch's tokens: the ring's Ulysses groups, one after another.
+  Group sequence() const { return line(degrees_.tensor, degrees_.sequence()); }
+  Group cfg() const { return line(degrees_.tensor * degrees_.sequence(), degrees_.cfg); }
+  /// The ranks that need the same weights.
+  Group replicas() const { return line(degrees_.tensor, degrees_.cfg * degrees_.sequence()); }
+
+  /// The same ranks for a single branch: the ring takes those of CFG too.
+  Mesh without_cfg() const;
+
+ private:
+  Group line(int64_t stride, int64_t size) const;
+
+  Degrees degrees_;
+  int64_t rank_ = 0;
+  Connector connect_;
+  std::shared_ptr<std::map<std::string, Group>> groups_ =
+      std::make_shared<std::map<std::string, Group>>();
 };
 
 }  // namespace weft

@@ -2,9 +2,23 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 namespace weft {
+
+/// The indices from `first` up to `last`.
+struct Range {
+  int64_t first = 0;
+  int64_t last = 0;
+
+  int64_t size() const { return last - first; }
+  /// The part of `other` that lies in this, counted from this one's start.
+  Range part(Range other) const {
+    return {std::clamp(other.first, first, last) - first,
+            std::clamp(other.last, first, last) - first};
+  }
+};
 
 /// Divides `total` among ranks in whole units, as evenly as can be. A share may be zero.
 inline std::vector<int64_t> shares_of(int64_t total, int64_t ranks, int64_t unit = 1) {
@@ -15,6 +29,20 @@ inline std::vector<int64_t> shares_of(int64_t total, int64_t ranks, int64_t unit
     total -= shares.back();
   }
   return shares;
+}
+
+/// Where shares lie when they are laid end to end, from `start`.
+inline std::vector<Range> ranges_of(const std::vector<int64_t>& shares, int64_t start = 0) {
+  std::vector<Range> ranges;
+  for (const int64_t share : shares) {
+    ranges.push_back({start, start + share});
+    start += share;
+  }
+  return ranges;
+}
+
+inline int64_t total_of(const std::vector<int64_t>& shares) {
+  return std::reduce(shares.begin(), shares.end());
 }
 
 }  // namespace weft

@@ -4,9 +4,6 @@
 #include <ATen/ops/zeros_like.h>
 #include <fnmatch.h>
 
-#include <numeric>
-
-#include "framework/parallel/shares.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -29,23 +26,47 @@ class ConnectedMatrix : public Matrix {
   std::function<Tensor(const Tensor&)> collective_;
 };
 
+bool divide_alike(const TpRule& one, const TpRule& other) {
+  return one.split == other.split && one.unit == other.unit && one.groups == other.groups;
+}
+
 }  // namespace
 
 MatrixShard::MatrixShard(MatrixSpec spec, std::optional<TpRule> rule, Group group)
     : spec_(std::move(spec)), rule_(std::move(rule)), group_(std::move(group)) {}
 
-std::vector<int64_t> MatrixShard::shares(int64_t width) const {
-  const int64_t unit = rule_ ? std::max<int64_t>(rule_->unit, 1) : 1;
-  std::vector<int64_t> result = shares_of(width, group_.size(), unit);
-  if (result.back() == 0) {
-    throw InputError("parallel.tensor is ", group_.size(), ", but ", spec_.paths.front(),
-                     " has only ", width, " channels, in units of ", unit);
+std::vector<Range> MatrixShard::ranges(int64_t width) const {
+  const int64_t ranks = group_.size();
+  const int64_t unit = std::max<int64_t>(rule_->unit, 1);
+  const int64_t groups = std::max<int64_t>(rule_->groups, 1);
+  const int64_t group_width = width / groups;
+  std::vector<Range> result;
+  if (width % groups != 0) {
+    throw InputError("the TP plan cannot make ", groups, " groups of the ", width, " channels of ",
+                     spec_.paths.front());
+  }
+  if (ranks <= groups) {
+    result = ranges_of(shares_of(width, ranks, group_width));
+  } else {
+    const bool copied = rule_->groups > 0 && splits(Split::column) && group_width == unit;
+    int64_t start = 0;
+    for (const int64_t sharers : shares_of(ranks, groups)) {
+      std::ranges::copy(copied ? std::vector(sharers, Range{start, start + unit})
+                               : ranges_of(shares_of(group_width, sharers, unit), start),
+                        std::back_inserter(result));
+      start += group_width;
+    }
+  }
+  if (std::ranges::count(result, 0, &Range::size) > 0) {
+    throw InputError("parallel.tensor is ", ranks, ", but ", spec_.paths.front(), " has only ",
+                     width, " channels, in units of ", unit);
   }
   return result;
 }
 
 Tensor MatrixShard::own_part(const Tensor& whole, int64_t axis) const {
-  return whole.split_with_sizes(shares(whole.size(axis)), axis)[group_.rank()];
+  const Range own = ranges(whole.size(axis))[group_.rank()];
+  return whole.slice(axis, own.first, own.last);
 }
 
 Tensor MatrixShard::weight(const Tensor& whole) const {
@@ -66,12 +87,12 @@ Tensor MatrixShard::bias(const Tensor& whole) const {
   return rule_ ? own_part(whole, 0) : whole;
 }
 
-ChannelShare MatrixShard::channels() const {
-  if (!splits(Split::column)) {
-    return {0, spec_.output_width, [](const Tensor& whole) { return whole; }};
+ChannelShare MatrixShard::share(Split split, int64_t width) const {
+  if (!splits(split)) {
+    return {0, width, [](const Tensor& whole) { return whole; }};
   }
-  const std::vector<int64_t> counts = shares(spec_.output_width);
-  return {std::reduce(counts.begin(), counts.begin() + group_.rank()), counts[group_.rank()],
+  const Range own = ranges(width)[group_.rank()];
+  return {own.first, own.size(),
           [group = group_](const Tensor& partial) { return group.sum(partial); }};
 }
 
@@ -83,10 +104,11 @@ std::shared_ptr<const Matrix> MatrixShard::connect(std::unique_ptr<Matrix> local
         [group = group_](const Tensor& partial) { return group.sum(partial); });
   }
   if (splits(Split::gathered)) {
+    std::vector<int64_t> lengths(group_.size());
+    std::ranges::transform(ranges(spec_.output_width), lengths.begin(), &Range::size);
     return std::make_shared<ConnectedMatrix>(
         std::move(local), ops,
-        [group = group_, lengths = shares(spec_.output_width),
-         segments = std::ssize(spec_.paths)](const Tensor& part) {
+        [group = group_, lengths, segments = std::ssize(spec_.paths)](const Tensor& part) {
           return group.gather(part.unflatten(1, {segments, lengths[group.rank()]}), 2, lengths)
               .flatten(1);
         });
@@ -96,7 +118,7 @@ std::shared_ptr<const Matrix> MatrixShard::connect(std::unique_ptr<Matrix> local
 
 std::optional<TpRule> TensorParallel::match(const std::string& path) {
   for (const TpRule& rule : plan_) {
-    if (fnmatch(rule.pattern.c_str(), path.c_str(), 0) == 0) {
+    if (fnmatch(rule.pattern.c_str(), path.c_str(), FNM_EXTMATCH) == 0) {
       matched_.insert(rule.pattern);
       return rule;
     }
@@ -108,7 +130,7 @@ MatrixShard TensorParallel::shard(const MatrixSpec& spec) {
   const std::optional<TpRule> rule = match(spec.paths.front());
   for (const std::string& path : spec.paths) {
     const std::optional<TpRule> other = match(path);
-    if (rule && other ? rule->split != other->split || rule->unit != other->unit : rule || other) {
+    if (rule && other ? !divide_alike(*rule, *other) : rule || other) {
       throw InputError("the TP plan must treat ", spec.paths.front(), " and ", path,
                        " alike, because they run as one product");
     }
@@ -119,7 +141,7 @@ MatrixShard TensorParallel::shard(const MatrixSpec& spec) {
 void TensorParallel::refuse_unmatched_rules() const {
   for (const TpRule& rule : plan_) {
     if (!matched_.contains(rule.pattern)) {
-      throw InputError("the TP plan's pattern ", rule.pattern, " matches no linear layer or norm");
+      throw InputError("the TP plan's pattern ", rule.pattern, " matches no layer");
     }
   }
 }

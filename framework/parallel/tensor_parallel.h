@@ -4,6 +4,7 @@
 #include <set>
 
 #include "framework/parallel/group.h"
+#include "framework/parallel/shares.h"
 #include "weft/plans.h"
 #include "weft/weights.h"
 
@@ -18,15 +19,19 @@ class MatrixShard {
   /// This rank's part of one output segment's weight, and of its bias.
   Tensor weight(const Tensor& whole) const;
   Tensor bias(const Tensor& whole) const;
-  /// The outputs that stay on this rank.
-  ChannelShare channels() const;
+  /// The outputs that stay on this rank, and the inputs that it reads.
+  ChannelShare outputs() const { return share(Split::column, spec_.output_width); }
+  ChannelShare inputs() const { return share(Split::row, spec_.input_widths.front()); }
   /// Adds the collective that the rule calls for.
   std::shared_ptr<const Matrix> connect(std::unique_ptr<Matrix> local, const Ops& ops) const;
 
  private:
   bool splits(Split split) const { return rule_ && rule_->split == split; }
-  std::vector<int64_t> shares(int64_t width) const;
+  /// By rank.
+  std::vector<Range> ranges(int64_t width) const;
   Tensor own_part(const Tensor& whole, int64_t axis) const;
+  /// All of `width`, unless the rule is `split`.
+  ChannelShare share(Split split, int64_t width) const;
 
   MatrixSpec spec_;
   std::optional<TpRule> rule_;

@@ -123,7 +123,7 @@ const Provider& Registry::get(const Provider& kind, const std::string& name,
 std::string Registry::longest_prefix(const Provider& kind, const std::string& class_name) const {
   std::string longest = class_name;
   for (const std::string& prefix : names(kind)) {  // in order, so longer prefixes come later
-    if (class_name.starts_with(prefix)) {
+    if ((class_name + "$").starts_with(prefix)) {
       longest = prefix;
     }
   }

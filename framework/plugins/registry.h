@@ -51,6 +51,11 @@ class Registry {
   Planner planner(const std::string& class_name, const std::string& asker) const {
     return get<Planner>(longest_prefix(Planner(), class_name), asker);
   }
+  template <class Planner>
+  bool has_planner(const std::string& class_name) const {
+    const Provider kind = Planner();
+    return entries_.contains({kind.index(), longest_prefix(kind, class_name)});
+  }
 
  private:
   struct Entry {

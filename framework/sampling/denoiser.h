@@ -1,27 +1,21 @@
 #pragma once
 
-#include "framework/parallel/group.h"
-#include "framework/sampling/observer.h"
+#include "framework/sampling/branches.h"
 #include "weft/pipeline.h"
-#include "weft/plans.h"
 
 namespace weft {
 
-struct Expert {
-  std::string name;
-  const Transformer* transformer;
-  CpPlan plan;
-};
+/// Which expert takes each step.
+std::vector<size_t> experts_by_step(const Task& task, const Scheduler& scheduler);
 
-/// The loops over steps, branches and blocks. Every rank holds the whole latents between steps.
+/// The loop over steps. Every rank holds the whole latents between them.
 struct Denoiser {
   /// Returns the final latents. On an accelerator it waits for the device only after the last step.
-  Tensor run(const Task& task, const std::vector<NamedTensors>& branches, Scheduler& scheduler,
+  Tensor run(const Task& task, const std::vector<NamedTensors>& conditioning, Scheduler& scheduler,
              Noise& noise, Observer& observer) const;
 
   std::vector<Expert> experts;
-  Placement placement;
-  Group group;
+  Mesh mesh;
 };
 
 }  // namespace weft

@@ -4,10 +4,10 @@
 
 namespace weft {
 
-Tensor all_finite(const Tensor& x) { return x.isfinite().all(); }
+Tensor all_finite(const Tensor& x) { return x.is_meta() ? x : x.isfinite().all(); }
 
 void require_finite(const Tensor& finite, const std::string& stage, at::ScalarType dtype) {
-  if (!finite.item<bool>()) {
+  if (!finite.is_meta() && !finite.item<bool>()) {
     throw std::runtime_error(
         concat("NaN or infinity in ", stage, ". ",
                dtype == at::kHalf ? "float16 may have overflowed; try bfloat16."

@@ -8,6 +8,7 @@ namespace weft {
 class RandomWeights : public TensorSource {
  public:
   Tensor read(const std::string& name, at::IntArrayRef shape) override;
+  void check(const std::string& /*name*/, at::IntArrayRef /*shape*/) override {}
   bool contains(const std::string& /*path*/) const override { return false; }
   void leave_unused(const std::string& /*path*/) override {}
   void refuse_leftovers() const override {}

@@ -8,17 +8,21 @@
 namespace weft {
 
 ShardLoader::ShardLoader(TensorSource& source, const Ops& ops, Placement placement,
-                         TensorParallel parallel, AttentionChooser choose_attention)
+                         Division division, AttentionChooser choose_attention)
     : source_(&source),
       ops_(&ops),
       placement_(placement),
-      parallel_(std::move(parallel)),
+      division_(std::move(division)),
       choose_attention_(std::move(choose_attention)) {}
 
 Tensor ShardLoader::read(const std::string& name, at::IntArrayRef shape) {
   on_read_();
-  const Tensor stored = source_->read(name, shape);
-  return placement_.device.is_meta() ? at::empty(shape, placement_.options()) : stored;
+  if (!placement_.device.is_meta()) {
+    return source_->read(name, shape);
+  }
+  source_->check(name, shape);
+  return at::empty({}, placement_.options())
+      .expand(shape);  // like a mapped file, it takes no memory
 }
 
 void ShardLoader::count(const Tensor& tensor) {
@@ -32,7 +36,7 @@ Tensor ShardLoader::parameter(const std::string& path, at::IntArrayRef shape) {
 }
 
 std::shared_ptr<const Matrix> ShardLoader::matrix(const MatrixSpec& spec) {
-  const MatrixShard shard = parallel_.shard(spec);
+  const MatrixShard shard = division_.tensor.shard(spec);
   std::vector<int64_t> shape = spec.stored_inputs;
   if (shape.empty()) {
     shape = {std::reduce(spec.input_widths.begin(), spec.input_widths.end())};
@@ -42,21 +46,58 @@ std::shared_ptr<const Matrix> ShardLoader::matrix(const MatrixSpec& spec) {
   std::vector<Tensor> biases;
   for (const std::string& path : spec.paths) {
     values.row_blocks.push_back(shard.weight(read(path + ".weight", shape).flatten(1)));
-    count(values.row_blocks.back());
     if (spec.bias) {
       biases.push_back(shard.bias(read(path + ".bias", {spec.output_width})));
-      count(biases.back());
     }
   }
   if (spec.bias) {
     values.bias = at::cat(biases);
   }
+  if (division_.stored != nullptr) {
+    return shard.connect(division_.stored->add(values), *ops_);
+  }
+  for (const std::vector<Tensor>& kept : {values.row_blocks, biases}) {
+    std::ranges::for_each(kept, [&](const Tensor& tensor) { count(tensor); });
+  }
   return shard.connect(ops_->matrix(values, placement_), *ops_);
+}
+
+TableShare ShardLoader::table(const std::string& path, int64_t rows, int64_t width) {
+  const MatrixShard shard = division_.tensor.shard({{path}, {rows}, width});
+  const ChannelShare own_rows = shard.inputs();
+  const ChannelShare columns = shard.outputs();
+  const Tensor values = at::empty({own_rows.count, columns.count}, placement_.options());
+  count(values);
+  // A table may take gigabytes, and what is read stays resident until it is let go.
+  constexpr int64_t kValuesAtOnce = 1 << 24;
+  int64_t first = own_rows.first;
+  for (const Tensor& part : values.split(kValuesAtOnce / width + 1)) {
+    part.copy_(read(path + ".weight", {rows, width})
+                   .narrow(0, first, part.size(0))
+                   .narrow(1, columns.first, columns.count));
+    first += part.size(0);
+  }
+  return {values, own_rows};
+}
+
+std::shared_ptr<const AttentionBackend> ShardLoader::attention(const AttentionKind& kind) {
+  const auto backend = choose_attention_(kind);
+  return division_.bands != nullptr && !kind.cross ? division_.bands->widen(backend) : backend;
+}
+
+const Canvas& ShardLoader::canvas() const {
+  static const Canvas whole;
+  const Canvas* bands = division_.bands;
+  return bands != nullptr ? *bands : whole;
+}
+
+int64_t ShardLoader::loaded_bytes() const {
+  return loaded_bytes_ + (division_.stored != nullptr ? division_.stored->stored_bytes() : 0);
 }
 
 void ShardLoader::finish() const {
   source_->refuse_leftovers();
-  parallel_.refuse_unmatched_rules();
+  division_.tensor.refuse_unmatched_rules();
 }
 
 }  // namespace weft

@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "framework/decoding/bands.h"
+#include "framework/parallel/sharded_weights.h"
 #include "framework/parallel/tensor_parallel.h"
 #include "framework/weights/tensor_source.h"
 #include "weft/weights.h"
@@ -11,28 +13,35 @@ namespace weft {
 using AttentionChooser =
     std::function<std::shared_ptr<const AttentionBackend>(const AttentionKind&)>;
 
+/// How a component is divided among ranks. By default it is whole. The pointers outlive it.
+struct Division {
+  TensorParallel tensor = {};
+  ShardedWeights* stored = nullptr;
+  const Bands* bands = nullptr;
+};
+
 /// Gives a component's layers this rank's share of their weights, laid out for the device. On the
 /// meta device it checks every name, shape and rule, and reads nothing.
 class ShardLoader : public WeightLoader {
  public:
-  ShardLoader(TensorSource& source, const Ops& ops, Placement placement, TensorParallel parallel,
+  ShardLoader(TensorSource& source, const Ops& ops, Placement placement, Division division,
               AttentionChooser choose_attention);
 
   Tensor parameter(const std::string& path, at::IntArrayRef shape) override;
   std::shared_ptr<const Matrix> matrix(const MatrixSpec& spec) override;
   ChannelShare channels(const std::string& path, int64_t width) override {
-    return parallel_.shard({{path}, {width}, width}).channels();
+    return division_.tensor.shard({{path}, {width}, width}).outputs();
   }
-  std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) override {
-    return choose_attention_(kind);
-  }
+  TableShare table(const std::string& path, int64_t rows, int64_t width) override;
+  std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) override;
   bool contains(const std::string& path) const override { return source_->contains(path); }
   void leave_unused(const std::string& path) override { source_->leave_unused(path); }
   const Ops& ops() const override { return *ops_; }
+  const Canvas& canvas() const override;
 
   /// Throws if a tensor or a rule was not used.
   void finish() const;
-  int64_t loaded_bytes() const { return loaded_bytes_; }
+  int64_t loaded_bytes() const;
   /// Called before each tensor is read.
   void on_read(std::function<void()> callback) { on_read_ = std::move(callback); }
 
@@ -43,7 +52,7 @@ class ShardLoader : public WeightLoader {
   TensorSource* source_;
   const Ops* ops_;
   Placement placement_;
-  TensorParallel parallel_;
+  Division division_;
   AttentionChooser choose_attention_;
   std::function<void()> on_read_ = [] {};
   int64_t loaded_bytes_ = 0;

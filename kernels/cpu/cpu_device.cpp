@@ -1,7 +1,9 @@
 #include "kernels/cpu/cpu_device.h"
 
 #include <ATen/Parallel.h>
-#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
 
 #include "kernels/cpu/buffer_pool.h"
 #include "kernels/cpu/panels.h"
@@ -26,10 +28,18 @@ at::ScalarType CpuDevice::preferred_dtype(Role role) const {
 
 void CpuDevice::release_buffers() { release_idle_buffers(); }
 
+// Not getrusage(), whose peak includes that of the program that started this one.
 int64_t CpuDevice::peak_bytes() const {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != "VmHWM:";) {
+  }
+  int64_t kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024;
+}
+
+int64_t CpuDevice::capacity_bytes() const {
+  return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace weft::cpu

@@ -12,6 +12,7 @@ class CpuDevice : public Device {
   at::ScalarType preferred_dtype(Role role) const override;
   void release_buffers() override;
   int64_t peak_bytes() const override;
+  int64_t capacity_bytes() const override;
 };
 
 }  // namespace weft::cpu

@@ -2,8 +2,10 @@
 
 #include <ATen/ops/empty.h>
 
+#include <cmath>
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 #include "kernels/cpu/panels.h"
 #include "kernels/cpu/workers.h"
@@ -83,6 +85,13 @@ class Worker {
     }
   }
 
+  /// Of the last run's queries.
+  void write_log_sums(float* out) const {
+    for (size_t row = 0; row < sums_.size(); ++row) {
+      out[row] = peaks_[row] * std::numbers::ln2_v<float> + std::log(sums_[row]);
+    }
+  }
+
  private:
   // Keeps the rows of a strip from sharing cache sets.
   static constexpr int64_t kRowPadding = 16;
@@ -145,14 +154,8 @@ class Worker {
   std::vector<float> factors_;
 };
 
-}  // namespace
-
-std::optional<std::string> FlashAttention::objection(const AttentionKind& /*kind*/,
-                                                     Placement placement) const {
-  return placement.device.is_cpu() ? std::nullopt : std::optional("it runs only on a CPU");
-}
-
-Tensor FlashAttention::attend(const AttentionInputs& inputs) const {
+/// A defined `log_sums` is [heads, queries], and is filled.
+Tensor flash_attention(const AttentionInputs& inputs, const Tensor& log_sums) {
   const int64_t queries = inputs.query.size(0);
   const int64_t heads = inputs.query.size(1);
   const std::vector<PackedHead> packed = pack_heads(inputs.key, inputs.value);
@@ -173,10 +176,29 @@ Tensor FlashAttention::attend(const AttentionInputs& inputs) const {
       worker.run(own(inputs.query.select(1, head)), first, packed[head],
                  inputs.bias.defined() ? own(inputs.bias[head]) : Rows(),
                  own(result.select(1, head)));
+      if (log_sums.defined()) {
+        worker.write_log_sums(log_sums.data_ptr<float>() + head * queries + first);
+      }
     }
     release_products();
   });
   return result;
+}
+
+}  // namespace
+
+std::optional<std::string> FlashAttention::objection(const AttentionKind& /*kind*/,
+                                                     Placement placement) const {
+  return placement.device.is_cpu() ? std::nullopt : std::optional("it runs only on a CPU");
+}
+
+Tensor FlashAttention::attend(const AttentionInputs& inputs) const {
+  return flash_attention(inputs, {});
+}
+
+std::optional<PartialAttention> FlashAttention::attend_partly(const AttentionInputs& inputs) const {
+  const Tensor log_sums = at::empty({inputs.query.size(1), inputs.query.size(0)}, at::kFloat);
+  return PartialAttention{flash_attention(inputs, log_sums), log_sums.t()};
 }
 
 }  // namespace weft::cpu

@@ -22,8 +22,21 @@ int64_t output_side(int64_t input, int64_t kernel) { return input + 1 - kernel %
 /// The windows of one frame, as the rows of a matrix that is never whole in memory.
 struct Windows {
   Rows pixels;
+  Rows above;
+  Rows below;
   int64_t width;
   int64_t side;
+
+  /// A line of pixels, counted from the band's first; null outside the picture.
+  const char* line_at(int64_t y) const {
+    const int64_t first = y * width;
+    const Rows& part = first < 0 ? above : first < pixels.count ? pixels : below;
+    const int64_t within = first < 0              ? first + above.count
+                           : first < pixels.count ? first
+                                                  : first - pixels.count;
+    return within >= 0 && within < part.count ? static_cast<char*>(part.slice(within, width).data)
+                                              : nullptr;
+  }
 
   /// Copies the columns from `first` on, of the rows from `top` on.
   void gather(int64_t top, int64_t first, const Rows& to) const {
@@ -32,28 +45,27 @@ struct Windows {
     const int64_t pixel = pixels.width * size;
     const int64_t line = width * pixel;
     const int64_t run = side * pixel;
-    const int64_t height = pixels.count / width;
     const int64_t across = output_side(width, side);
     for (int64_t done = 0; done < to.width * size;) {
       const int64_t offset = (first * size + done) % run;
       const int64_t length = std::min(run - offset, to.width * size - done);
       int64_t y = top / across + (first * size + done) / run - side / 2;
       int64_t x = top % across;
+      const char* source = line_at(y);
       char* out = static_cast<char*>(to.data) + done;
       for (int64_t row = 0; row < to.count; ++row, out += to.stride * size) {
         const int64_t start = (x - side / 2) * pixel + offset;
         const int64_t from = std::max<int64_t>(start, 0);
-        const int64_t inside = y >= 0 && y < height ? std::min(start + length, line) - from : 0;
+        const int64_t inside = source != nullptr ? std::min(start + length, line) - from : 0;
         if (inside < length) {
           std::memset(out, 0, length);
         }
         if (inside > 0) {
-          std::memcpy(out + from - start, static_cast<char*>(pixels.data) + y * line + from,
-                      inside);
+          std::memcpy(out + from - start, source + from, inside);
         }
         if (++x == across) {
           x = 0;
-          ++y;
+          source = line_at(++y);
         }
       }
       done += length;
@@ -97,9 +109,9 @@ PackedConvolution::PackedConvolution(const Tensor& weight, const Tensor& bias)
   });
 }
 
-Tensor PackedConvolution::apply(std::span<const Tensor> frames, const Tensor& residual) const {
-  const int64_t height = frames.back().size(2);
-  const int64_t width = frames.back().size(3);
+Tensor PackedConvolution::apply(std::span<const Band> frames, const Tensor& residual) const {
+  const int64_t height = frames.back().rows.size(2);
+  const int64_t width = frames.back().rows.size(3);
   const std::array shape = {int64_t{1}, outputs_, output_side(height, side_),
                             output_side(width, side_)};
   Tensor result = residual.defined()
@@ -111,13 +123,18 @@ Tensor PackedConvolution::apply(std::span<const Tensor> frames, const Tensor& re
   const int64_t frame_depth = panels_.depth() / length_;
   int64_t start = (length_ - std::ssize(frames)) * frame_depth;
   std::vector<Tensor> operands;
+  const auto operand = [&](const Tensor& picture) {
+    return picture.defined() ? rows_of(operands.emplace_back(whole_units(
+                                   pixels_as_tokens(picture).to(operand_dtype(panels_.dtype())))))
+                             : Rows();
+  };
   std::vector<DepthBlock> blocks;
-  for (const Tensor& frame : frames) {
-    TORCH_CHECK(frame.sizes() == at::IntArrayRef({1, inputs_, height, width}), "a convolution of ",
-                inputs_, " channels got ", frame.sizes());
-    operands.push_back(whole_units(pixels_as_tokens(frame).to(operand_dtype(panels_.dtype()))));
-    std::ranges::move(Windows{rows_of(operands.back()), width, side_}.blocks(start),
-                      std::back_inserter(blocks));
+  for (const Band& frame : frames) {
+    TORCH_CHECK(frame.rows.sizes() == at::IntArrayRef({1, inputs_, height, width}),
+                "a convolution of ", inputs_, " channels got ", frame.rows.sizes());
+    const Windows windows{operand(frame.rows), operand(frame.above), operand(frame.below), width,
+                          side_};
+    std::ranges::move(windows.blocks(start), std::back_inserter(blocks));
     start += frame_depth;
   }
   multiply_blocks(blocks, panels_, {.shift = bias_.from(), .accumulate = residual.defined()},

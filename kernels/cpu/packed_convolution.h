@@ -11,7 +11,7 @@ namespace weft::cpu {
 class PackedConvolution : public Convolution {
  public:
   PackedConvolution(const Tensor& weight, const Tensor& bias);
-  Tensor apply(std::span<const Tensor> frames, const Tensor& residual) const override;
+  Tensor apply(std::span<const Band> frames, const Tensor& residual) const override;
 
  private:
   int64_t outputs_;

@@ -99,6 +99,9 @@ class CudaDevice : public Device {
   int64_t peak_bytes() const override {
     return c10::cuda::CUDACachingAllocator::getDeviceStats(index_).allocated_bytes[0].peak;
   }
+  int64_t capacity_bytes() const override {
+    return static_cast<int64_t>(at::cuda::getDeviceProperties(index_)->totalGlobalMem);
+  }
 
  private:
   c10::DeviceIndex count_;

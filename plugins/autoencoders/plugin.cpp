@@ -8,4 +8,9 @@ WEFT_PLUGIN("autoencoders")(weft::Registrar& registrar) {
   registrar.component<weft::autoencoders::AutoencoderKl>("AutoencoderKL");
   registrar.component<CausalAutoencoder>("AutoencoderKLWan");
   registrar.component<CausalAutoencoder>("AutoencoderKLQwenImage");
+  // Not under their common prefix, which autoencoders with other layers have too.
+  for (const char* name : {"AutoencoderKL$", "AutoencoderKLWan", "AutoencoderKLQwenImage"}) {
+    registrar.cp_planner(name,
+                         [](const weft::Settings& /*config*/) { return weft::plan_of_bands(); });
+  }
 }

@@ -21,7 +21,10 @@ void SingleBlock::operator()(Tokens& tokens, const Tensor& modulations,
   const Modulation modulation = Modulation::nth(modulations, 0);
   const Tensor x = join_rows(tokens.context, tokens.main);
   const Tensor normed = norm_(x, modulation);
-  const Tensor attended = attention_(qk_norm_(qkv_(normed), layout.rotation), *layout.sequence);
+  const auto project = [&](int64_t first, int64_t last) {
+    return qk_norm_(qkv_(normed.slice(0, first, last)), layout.rotation.slice(0, first, last));
+  };
+  const Tensor attended = attention_(project, layout);
   out_.add_to(x, {attended, mlp_in_(normed, Activation::gelu_tanh)}, modulation.gate);
 
   const int64_t text_tokens = tokens.context.size(0);

@@ -84,7 +84,9 @@ LtxAutoencoder::LtxAutoencoder(const Settings& config, const Weights& weights)
 
 std::optional<Tiling> LtxAutoencoder::tiling() const {
   const auto doublings = std::ranges::count(shapes_, true, &Level::Shape::upsamples);
-  return Tiling{.latent = patch_ << doublings, .size = 512, .stride = 448};
+  const bool noisy =
+      std::ranges::any_of(shapes_, [](const auto& level) { return level.block.noisy; });
+  return Tiling{.latent = patch_ << doublings, .size = 512, .stride = 448, .noisy = noisy};
 }
 
 void LtxAutoencoder::decode(const LatentClip& clip, Noise& noise, const FrameSink& sink) const {

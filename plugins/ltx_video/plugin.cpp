@@ -12,4 +12,6 @@ WEFT_PLUGIN("ltx_video")(weft::Registrar& registrar) {
   registrar.component<weft::ltx_video::LtxAutoencoder>("AutoencoderKLLTXVideo");
   registrar.cp_planner("LTXVideo", weft::ltx_video::cp_plan);
   registrar.tp_planner("LTXVideo", weft::ltx_video::tp_plan);
+  registrar.cp_planner("AutoencoderKLLTXVideo",
+                       [](const weft::Settings& /*config*/) { return weft::plan_of_bands(); });
 }

@@ -12,10 +12,6 @@ namespace weft::text {
 /// transformers' CLIPTextModel.
 class ClipTextEncoder : public TextEncoder {
  public:
-  ClipTextEncoder(const Settings& config, const Weights& weights);
-  EncodedText encode(std::span<const int64_t> ids) const override;
-
- private:
   struct Config {
     explicit Config(const Settings& config);
 
@@ -30,6 +26,10 @@ class ClipTextEncoder : public TextEncoder {
     Activation activation;
   };
 
+  ClipTextEncoder(const Settings& config, const Weights& weights);
+  EncodedText encode(std::span<const int64_t> ids) const override;
+
+ private:
   class Block {
    public:
     Block(const Weights& weights, const Config& config);

@@ -1,6 +1,7 @@
 #include "weft/plugin.h"
 
 #include "clip.h"
+#include "planners.h"
 #include "qwen2.h"
 #include "t5.h"
 #include "tokenizers/clip_tokenizer.h"
@@ -12,6 +13,10 @@ WEFT_PLUGIN("text_encoders")(weft::Registrar& registrar) {
   registrar.component<weft::text::T5Encoder>("T5EncoderModel");
   registrar.component<weft::text::Umt5Encoder>("UMT5EncoderModel");
   registrar.component<weft::text::Qwen2Encoder>("Qwen2_5_VLForConditionalGeneration");
+  registrar.tp_planner("CLIPTextModel$", weft::text::clip_tp_plan);
+  registrar.tp_planner("T5EncoderModel", weft::text::t5_tp_plan);
+  registrar.tp_planner("UMT5EncoderModel", weft::text::umt5_tp_plan);
+  registrar.tp_planner("Qwen2_5_VLForConditionalGeneration", weft::text::qwen2_tp_plan);
   for (const char* suffix : {"", "Fast"}) {
     registrar.tokenizer<weft::text::ClipTokenizer>(weft::concat("CLIPTokenizer", suffix));
     registrar.tokenizer<weft::text::Qwen2Tokenizer>(weft::concat("Qwen2Tokenizer", suffix));

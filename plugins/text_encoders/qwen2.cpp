@@ -13,12 +13,6 @@
 namespace weft::text {
 namespace {
 
-/// Older configs are flat.
-Settings text_config(const Settings& config) {
-  const Settings nested = config.table("text_config");
-  return nested.find<int64_t>("hidden_size") ? nested : config;
-}
-
 /// Published checkpoints lack the inner name, which transformers 5 may save.
 Weights language_model(const Weights& weights) {
   const Weights inner = weights / "model.language_model";
@@ -65,6 +59,11 @@ Tensor rotate_halves(const Tensor& x, const Tensor& rotation) {
 }
 
 }  // namespace
+
+Settings text_config(const Settings& config) {
+  const Settings nested = config.table("text_config");
+  return nested.find<int64_t>("hidden_size") ? nested : config;  // older configs are flat
+}
 
 Qwen2Encoder::Config::Config(const Settings& config)
     : vocabulary(config.dimension("vocab_size", 152064)),

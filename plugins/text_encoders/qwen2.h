@@ -9,14 +9,13 @@
 
 namespace weft::text {
 
+/// The language model's part of a config.
+Settings text_config(const Settings& config);
+
 /// The language model of transformers' Qwen2_5_VLForConditionalGeneration, on text alone. It gives
 /// the last hidden state, after the final norm.
 class Qwen2Encoder : public TextEncoder {
  public:
-  Qwen2Encoder(const Settings& config, const Weights& weights);
-  EncodedText encode(std::span<const int64_t> ids) const override;
-
- private:
   struct Config {
     explicit Config(const Settings& config);
 
@@ -32,6 +31,10 @@ class Qwen2Encoder : public TextEncoder {
     Activation activation;
   };
 
+  Qwen2Encoder(const Settings& config, const Weights& weights);
+  EncodedText encode(std::span<const int64_t> ids) const override;
+
+ private:
   class Block {
    public:
     Block(const Weights& weights, const Config& config);

@@ -121,13 +121,13 @@ EncodedText T5Encoder::encode(std::span<const int64_t> ids) const {
   return {final_norm_(x)};
 }
 
-Umt5Encoder::Umt5Encoder(const Settings& config, const Weights& weights)
-    : T5Encoder(config, weights,
-                {.bias_in_every_block = true,
-                 .vocabulary = 250112,
-                 .mlp_width = 1024,
-                 .heads = 6,
-                 .blocks = 8,
-                 .mlp_kind = "gated-gelu"}) {}
+T5Encoder::Variant Umt5Encoder::variant() {
+  return {.bias_in_every_block = true,
+          .vocabulary = 250112,
+          .mlp_width = 1024,
+          .heads = 6,
+          .blocks = 8,
+          .mlp_kind = "gated-gelu"};
+}
 
 }  // namespace weft::text

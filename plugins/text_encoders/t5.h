@@ -14,10 +14,6 @@ namespace weft::text {
 /// transformers' T5EncoderModel. Padding is attended like any other token.
 class T5Encoder : public TextEncoder {
  public:
-  T5Encoder(const Settings& config, const Weights& weights);
-  EncodedText encode(std::span<const int64_t> ids) const override;
-
- protected:
   /// How a relative of T5 differs from it: in its position bias, and in its config's defaults.
   struct Variant {
     bool bias_in_every_block = false;  // otherwise all blocks use the first one's
@@ -28,9 +24,6 @@ class T5Encoder : public TextEncoder {
     std::string mlp_kind = "relu";
   };
 
-  T5Encoder(const Settings& config, const Weights& weights, const Variant& variant);
-
- private:
   struct Config {
     Config(const Settings& config, const Variant& variant);
 
@@ -48,6 +41,13 @@ class T5Encoder : public TextEncoder {
     Activation activation;
   };
 
+  T5Encoder(const Settings& config, const Weights& weights);
+  EncodedText encode(std::span<const int64_t> ids) const override;
+
+ protected:
+  T5Encoder(const Settings& config, const Weights& weights, const Variant& variant);
+
+ private:
   class Block {
    public:
     Block(const Weights& weights, const Config& config);
@@ -78,7 +78,10 @@ class T5Encoder : public TextEncoder {
 /// transformers' UMT5EncoderModel.
 class Umt5Encoder : public T5Encoder {
  public:
-  Umt5Encoder(const Settings& config, const Weights& weights);
+  static Variant variant();
+
+  Umt5Encoder(const Settings& config, const Weights& weights)
+      : T5Encoder(config, weights, variant()) {}
 };
 
 }  // namespace weft::text

@@ -44,8 +44,7 @@ void require_default(const Settings& config, const std::string& key, bool value)
 
 void require_a_head_each(int64_t degree, int64_t heads) {
   if (degree > heads) {
-    throw InputError("parallel.tensor is ", degree, ", but the transformer has only ", heads,
-                     " heads. parallel.ulysses takes any number of ranks.");
+    throw InputError("parallel.tensor is ", degree, ", but the model has only ", heads, " heads");
   }
 }
 

@@ -6,21 +6,31 @@
 #include "weft/ops.h"
 
 namespace weft {
+namespace {
+
+Tensor stacked(const std::vector<Tensor>& blocks, Placement placement) {
+  if (blocks.size() == 1 && !blocks.front().is_cpu()) {
+    return blocks.front().to(placement.options()).contiguous();
+  }
+  std::vector<int64_t> heights;
+  heights.reserve(blocks.size());
+  for (const Tensor& block : blocks) {
+    heights.push_back(block.size(0));
+  }
+  Tensor all = at::empty({c10::sum_integers(heights), blocks.front().size(1)}, placement.options());
+  const std::vector<Tensor> slots = all.split_with_sizes(heights);
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    slots[i].copy_(blocks[i]);
+  }
+  return all;
+}
+
+}  // namespace
 
 PlainMatrix::PlainMatrix(const MatrixValues& values, Placement placement, const Ops& ops)
-    : ops_(&ops) {
-  int64_t outputs = 0;
-  for (const Tensor& block : values.row_blocks) {
-    outputs += block.size(0);
-  }
-  weight_ = at::empty({outputs, values.row_blocks.front().size(1)}, placement.options());
-  int64_t row = 0;
-  for (const Tensor& block : values.row_blocks) {
-    weight_.narrow(0, row, block.size(0)).copy_(block);
-    row += block.size(0);
-  }
+    : ops_(&ops), weight_(stacked(values.row_blocks, placement)) {
   if (values.bias.defined()) {
-    bias_ = at::empty({outputs}, placement.options()).copy_(values.bias);
+    bias_ = at::empty({weight_.size(0)}, placement.options()).copy_(values.bias);
   }
 }
 

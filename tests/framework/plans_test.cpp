@@ -40,7 +40,7 @@ TEST(TpPlan, TheSegmentsOfOneProductMustBeSplitAlike) {
 
 TEST(CpPlan, AnInputOfAnotherRankIsRefused) {
   const auto split = [] {
-    ShardedSequence({{{"text", {0, 3}}}, {}, {}}, Group(0, 2), {{"text", at::zeros({4, 2})}});
+    ShardedSequence({{{"text", {0, 3}}}, {}, {}}, Mesh(), {{"text", at::zeros({4, 2})}});
   };
   EXPECT_THAT(split, ThrowsMessage<c10::Error>(HasSubstr("3 dimensions in text")));
 }

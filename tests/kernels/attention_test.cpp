@@ -2,6 +2,8 @@
 #include <ATen/ops/ones_like.h>
 #include <ATen/ops/randn.h>
 
+#include <nlohmann/json.hpp>
+
 #include "framework/engine/attention_choice.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
@@ -60,6 +62,21 @@ TEST_P(AttentionTest, TakesMoreKeysThanQueries) {
   AttentionInputs inputs = packed(700, 2, 64);
   inputs.query = random({5, 2, 64});
   expect_exact(inputs);
+}
+
+TEST_P(AttentionTest, GivesTheLogOfEachSoftmaxsDenominator) {
+  AttentionInputs inputs = packed(700, 3, 64);
+  inputs.query = random({45, 3, 64});
+  const auto by_head = [](const Tensor& x) { return x.cpu().to(at::kDouble).transpose(0, 1); };
+  const Tensor scores = by_head(inputs.query).matmul(by_head(inputs.key).mT()) * inputs.scale;
+  for (const char* name : {"auto", "sdpa"}) {
+    const auto choose =
+        attention_chooser({{{"backend", name}}, ""}, Host::instance().registry, placement());
+    const auto part = choose({64})->attend_partly(inputs);
+    ASSERT_TRUE(part) << name;
+    EXPECT_LT(max_difference(part->log_sums, scores.logsumexp(-1).t()), 1e-3) << name;
+    EXPECT_LT(relative_error(part->values, textbook_attention(inputs)), 0x1p-8) << name;
+  }
 }
 
 TEST_P(AttentionTest, HidesLaterKeysWhenCausal) {

@@ -1,4 +1,5 @@
 #include <ATen/TensorOperators.h>
+#include <ATen/ops/conv2d.h>
 #include <ATen/ops/conv3d.h>
 #include <ATen/ops/randn.h>
 
@@ -124,14 +125,30 @@ TEST_P(OpsTest, ConvolutionsMatchConv3dOverZeroPaddedFrames) {
     const Tensor expected =
         at::conv3d(clip, weight, bias, /*stride=*/1, {length - 1, side / 2, side / 2});
     const auto convolution = ops().convolution(placed(weight), placed(bias));
-    std::vector<Tensor> frames;
+    std::vector<Band> frames;
     for (const Tensor& frame : clip.unbind(2)) {
       const Tensor wanted = expected.select(2, std::ssize(frames));
-      frames.push_back(placed(frame).contiguous(at::MemoryFormat::ChannelsLast));
+      frames.push_back({placed(frame).contiguous(at::MemoryFormat::ChannelsLast)});
       expect_close(convolution->apply(frames, {}), wanted, 2);
       const Tensor residual = random(wanted.sizes()).contiguous(at::MemoryFormat::ChannelsLast);
       expect_close(convolution->apply(frames, placed(residual)), wanted + residual, 3);
     }
+  }
+}
+
+TEST_P(OpsTest, ABandWithItsMarginsGivesThoseRowsOfTheWholePicture) {
+  for (const int64_t side : {2, 3, 5}) {
+    const Tensor weight = random({20, 40, 1, side, side}, 0.05);
+    const Tensor bias = random({20});
+    const Tensor picture = random({1, 40, 9, 11}).contiguous(at::MemoryFormat::ChannelsLast);
+    const Tensor expected = at::conv2d(picture, weight.squeeze(2), bias, /*stride=*/1, side / 2);
+    const auto convolution = ops().convolution(placed(weight), placed(bias));
+    const auto rows = [&](int64_t first, int64_t last) {
+      return placed(picture.slice(2, std::max<int64_t>(first, 0), last))
+          .contiguous(at::MemoryFormat::ChannelsLast);
+    };
+    const Band band{rows(1, 5), rows(1 - side / 2, 1), rows(5, 5 + side / 2)};
+    expect_close(convolution->apply({&band, 1}, {}), expected.slice(2, 1, 6 - side % 2), 2);
   }
 }
 

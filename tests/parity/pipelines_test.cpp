@@ -13,11 +13,17 @@ struct Setting {
   int tensor = 1;
   std::string device = test_device();
   std::string attention = "auto";
+  int ring = 1;
+  int cfg = 1;
+  bool spread = false;  // the submodules too
+  bool fsdp = false;
 };
 
 void PrintTo(const Setting& setting, std::ostream* out) {
   *out << setting.twin << "_ulysses" << setting.ulysses << "_tensor" << setting.tensor << "_"
-       << setting.device << "_" << setting.attention;
+       << setting.device << "_" << setting.attention
+       << (setting.ring > 1 ? concat("_ring", setting.ring) : "") << (setting.cfg > 1 ? "_cfg" : "")
+       << (setting.spread ? "_spread" : "") << (setting.fsdp ? "_fsdp" : "");
 }
 
 class Parity : public Workspace, public testing::WithParamInterface<Setting> {};
@@ -27,12 +33,16 @@ TEST_P(Parity, Float32PixelsMatchDiffusers) {
   write("job.toml",
         concat("model = { path = ", references() / setting.twin, ", dtype = 'float32', device = '",
                setting.device, "' }\nattention.backend = '", setting.attention,
-               "'\nparallel = { ulysses = ", setting.ulysses, ", tensor = ", setting.tensor, " }\n",
+               "'\nparallel = { ulysses = ", setting.ulysses, ", tensor = ", setting.tensor,
+               ", ring = ", setting.ring, ", cfg = ", setting.cfg,
+               ", fsdp = ", setting.fsdp ? "true" : "false", ", modules = [",
+               setting.spread ? "'text_encoder', 'vae'" : "", "] }\n",
                read_file(references() / (setting.twin + "-requests.toml"))));
   const Finished run =
       run_job({"--plugin-dir", test_plugin_folder("strict_device"), "--report", "report.json"});
   ASSERT_EQ(run.status, 0) << run.err;
-  EXPECT_EQ(read_json(path("report.json"))["ranks"].size(), setting.ulysses * setting.tensor);
+  EXPECT_EQ(read_json(path("report.json"))["ranks"].size(),
+            setting.ulysses * setting.tensor * setting.ring * setting.cfg);
 
   double worst = 0;
   int request = 0;
@@ -101,6 +111,32 @@ INSTANTIATE_TEST_SUITE_P(LtxVideo, Parity,
                                                          {"ltx095_tiled"}})),
                          testing::PrintToStringParamName());
 
+/// Each way to divide a run, with the submodules spread too.
+std::vector<Setting> divided_settings() {
+  std::vector<Setting> settings = {
+      {.twin = "dev", .attention = "sdpa", .ring = 2},
+      {.twin = "qwen", .ulysses = 2, .ring = 2, .spread = true},
+      {.twin = "qwen", .ring = 5, .spread = true},  // more ranks than its encoder has key heads
+      {.twin = "ti2v", .ring = 2, .spread = true},
+      {.twin = "ltx090", .ring = 2, .spread = true},
+      {.twin = "ltx_noisy", .ring = 2, .spread = true}};
+  for (const char* twin : {"dev", "qwen", "wan22", "ltx095"}) {
+    settings.insert(
+        settings.end(),
+        {{.twin = twin, .ring = 3, .spread = true},
+         {.twin = twin, .tensor = 2, .cfg = 2, .fsdp = true},
+         {.twin = twin, .device = "strict", .ring = 2, .cfg = 2, .spread = true, .fsdp = true}});
+  }
+  for (const char* twin : {"qwen_tiled", "wan21_tiled", "ltx095_tiled"}) {
+    settings.push_back({.twin = twin, .ulysses = 4, .spread = true});
+  }
+  settings.push_back({.twin = "ti2v_tiled", .ulysses = 2, .device = "strict", .spread = true});
+  return settings;
+}
+
+INSTANTIATE_TEST_SUITE_P(Meshes, Parity, testing::ValuesIn(divided_settings()),
+                         testing::PrintToStringParamName());
+
 class HalfParity : public Workspace {
  protected:
   Tensor latents(const std::string& dtype, const std::string& parallel = "ranks=1") const {
@@ -116,7 +152,7 @@ class HalfParity : public Workspace {
 // Other noise would give an error near 1. The bound on rounding is TrueWidth's to test.
 TEST_F(HalfParity, Bfloat16StartsFromTheNoiseThatDiffusersDraws) {
   const Tensor expected = read_tensor(references() / "bfloat16.safetensors", "latents");
-  for (const char* parallel : {"ranks=1", "ulysses=2", "tensor=2"}) {
+  for (const char* parallel : {"ranks=1", "ulysses=2", "ring=2", "tensor=2"}) {
     EXPECT_LT(relative_error(latents("bfloat16", parallel), expected), 0.05) << parallel;
   }
 }

@@ -15,9 +15,8 @@ using Shapes = std::map<std::string, std::vector<int64_t>>;
 /// Notes what a component asks for.
 struct Inventory : TensorSource {
   Tensor read(const std::string& name, at::IntArrayRef shape) override {
-    names.insert(name);
     shapes[name] = shape.vec();
-    bytes += 2 * c10::multiply_integers(shape);
+    bytes += names.insert(name).second ? 2 * c10::multiply_integers(shape) : 0;
     return at::empty(shape, at::kMeta);
   }
   bool contains(const std::string& path) const override { return offered.contains(path); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -26,6 +27,12 @@ struct AttentionInputs {
   int64_t padding = 0;  // a hint: this many of the last keys are alike, and so are their values
 };
 
+/// Attention to some of the keys, which can be merged with attention to the others.
+struct PartialAttention {
+  Tensor values;    // as AttentionBackend::attend returns them
+  Tensor log_sums;  // float32 [queries, heads]: the natural log of each softmax's denominator
+};
+
 class AttentionBackend {
  public:
   virtual ~AttentionBackend() = default;
@@ -34,7 +41,14 @@ class AttentionBackend {
                                                Placement placement) const = 0;
   /// Returns [queries, heads, head size], contiguous. No size is zero.
   virtual Tensor attend(const AttentionInputs& inputs) const = 0;
+  /// With this, a ring attends to each rank's keys as they pass. Without, it collects them all.
+  virtual std::optional<PartialAttention> attend_partly(const AttentionInputs& /*inputs*/) const {
+    return std::nullopt;
+  }
 };
+
+/// Computes the q, k and v of the tokens from `first` up to `last`.
+using Projection = std::function<Tensor(int64_t first, int64_t last)>;
 
 /// The tokens that attend to one another in one pass of a transformer. The host makes it, and
 /// knows where they all are.
@@ -43,6 +57,11 @@ class Sequence {
   virtual ~Sequence() = default;
   /// qkv: [tokens, 3, heads, head size]. Returns [tokens, heads, head size].
   virtual Tensor attend(const AttentionBackend& backend, const Tensor& qkv, double scale) const = 0;
+  /// The same, but the host may ask for the tokens in pieces, and send one while the next is made.
+  virtual Tensor project_and_attend(const AttentionBackend& backend, int64_t tokens,
+                                    const Projection& qkv, double scale) const {
+    return attend(backend, qkv(0, tokens), scale);
+  }
 };
 
 }  // namespace weft

@@ -49,6 +49,7 @@ struct Tiling {
   int64_t size = 0;
   int64_t stride = 0;
   int64_t blend_step = 1;  // how many neighbours share one weight of the blend
+  bool noisy = false;      // it draws noise, so each tile's must follow the one before
 };
 
 /// A component that makes pixels from latents.

@@ -2,21 +2,21 @@
 
 #include <span>
 
-#include "weft/tensor.h"
+#include "weft/canvas.h"
 
 namespace weft {
 
 class Ops;
 
-/// A kernel and its bias, in whatever layout the host chose. It pads each border of a picture with
-/// side / 2 zeros, so an odd side keeps the picture's size.
+/// A kernel and its bias, in whatever layout the host chose. It reaches side / 2 pixels past each
+/// border of a band, and sees zeros where there are none. So an odd side keeps the picture's size.
 class Convolution {
  public:
   virtual ~Convolution() = default;
-  /// One frame of the result, from the channels-last `frames` under the kernel, in its format.
+  /// One frame of the result, from the `frames` under the kernel, in its format.
   /// With fewer frames than the kernel is long, the earlier ones are zeros. A defined `residual`
   /// receives the result in place.
-  virtual Tensor apply(std::span<const Tensor> frames, const Tensor& residual) const = 0;
+  virtual Tensor apply(std::span<const Band> frames, const Tensor& residual) const = 0;
 };
 
 /// The plain definition of a Convolution, which runs on any device.
@@ -24,7 +24,7 @@ class PlainConvolution : public Convolution {
  public:
   /// weight: [outputs, inputs, frames, side, side].
   PlainConvolution(const Tensor& weight, Tensor bias, const Ops& ops);
-  Tensor apply(std::span<const Tensor> frames, const Tensor& residual) const override;
+  Tensor apply(std::span<const Band> frames, const Tensor& residual) const override;
 
  private:
   const Ops* ops_;

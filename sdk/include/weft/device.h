@@ -25,6 +25,8 @@ class Device {
   /// Gives back memory that was kept for reuse. The host calls it after loading.
   virtual void release_buffers() {}
   virtual int64_t peak_bytes() const = 0;
+  /// The memory of one processor, for choosing a mesh; zero if it is not known.
+  virtual int64_t capacity_bytes() const { return 0; }
 };
 
 }  // namespace weft

@@ -25,7 +25,8 @@ class Matrix {
   virtual Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const = 0;
 };
 
-/// The values that a Matrix is made from. They may lie in a mapped file, so a Matrix copies them.
+/// The values that a Matrix is made from. On the host they may lie in a mapped file, so a Matrix
+/// copies those.
 struct MatrixValues {
   std::vector<Tensor> row_blocks;  // each [some outputs, inputs]
   Tensor bias = {};                // [outputs], or undefined

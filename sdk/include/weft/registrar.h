@@ -64,7 +64,8 @@ class Registrar {
         SchedulerFactory(construct<T, const Settings&, const Schedule&, Warnings&>));
   }
 
-  // A component gets the planner with the longest prefix of its class name.
+  // A component gets the planner with the longest prefix of its class name. A final $ stands
+  // for the name's end.
   void cp_planner(std::string prefix, CpPlanner plan) { add(std::move(prefix), std::move(plan)); }
   void tp_planner(std::string prefix, TpPlanner plan) { add(std::move(prefix), std::move(plan)); }
 

@@ -21,7 +21,7 @@ struct Bounds {
 /// Typed access to a table of a job or a model's config file, with errors that name the key.
 ///
 /// It remembers which keys were asked for, so the code that reads a table is also its schema.
-/// Values may be bool, int64_t, double, std::string or a std::vector of the last three. A JSON
+/// Values may be bool, int64_t, double, std::string or a std::vector of one of those. A JSON
 /// null counts as absent. Copies share what they remember.
 class Settings {
  public:

@@ -26,6 +26,12 @@ struct ChannelShare {
   std::function<Tensor(const Tensor&)> sum;  // over the ranks that share the layer
 };
 
+/// The part of an embedding's table that is this rank's: some of its rows, or of its columns.
+struct TableShare {
+  Tensor values;
+  ChannelShare rows;
+};
+
 /// The host's side of Weights. Behind it stand the file format, the shard and the device layout.
 class WeightLoader {
  public:
@@ -33,11 +39,13 @@ class WeightLoader {
   virtual Tensor parameter(const std::string& path, at::IntArrayRef shape) = 0;
   virtual std::shared_ptr<const Matrix> matrix(const MatrixSpec& spec) = 0;
   virtual ChannelShare channels(const std::string& path, int64_t width) = 0;
+  virtual TableShare table(const std::string& path, int64_t rows, int64_t width) = 0;
   virtual std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) = 0;
   virtual bool contains(const std::string& path) const = 0;
   virtual void leave_unused(const std::string& path) = 0;
-  /// Outlives the layers.
+  // These outlive the layers.
   virtual const Ops& ops() const = 0;
+  virtual const Canvas& canvas() const = 0;
 };
 
 /// A place in a checkpoint, which layers build themselves from: `weights / "blocks" / 3 / "attn"`.

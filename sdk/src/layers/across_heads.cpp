@@ -36,9 +36,12 @@ SelfAttention::SelfAttention(const Weights& weights, const HeadsShape& shape)
 
 void SelfAttention::add_to(const Tensor& residual, const Tensor& x, const TokenLayout& layout,
                            const Tensor& gate) const {
-  const Tensor qkv = qkv_(x);
-  qk_norm_(qkv, layout.rotation);
-  out_.add_to(residual, {attention_(qkv, *layout.sequence)}, gate);
+  const auto project = [&](int64_t first, int64_t last) {
+    Tensor qkv = qkv_(x.slice(0, first, last));
+    qk_norm_(qkv, layout.rotation.slice(0, first, last));
+    return qkv;
+  };
+  out_.add_to(residual, {attention_(project, layout)}, gate);
 }
 
 CrossAttention::CrossAttention(const Weights& weights, const HeadsShape& shape, Padded padded)

@@ -13,6 +13,14 @@ Tensor Attention::operator()(const Tensor& qkv, const Sequence& sequence) const 
   return sequence.attend(*backend_, split_heads(qkv, kind_.head_size), scale_).flatten(1);
 }
 
+Tensor Attention::operator()(const Projection& qkv, const TokenLayout& layout) const {
+  const auto by_head = [&](int64_t first, int64_t last) {
+    return split_heads(qkv(first, last), kind_.head_size);
+  };
+  return layout.sequence->project_and_attend(*backend_, layout.rotation.size(0), by_head, scale_)
+      .flatten(1);
+}
+
 Tensor Attention::operator()(const Tensor& qkv, const Tensor& bias) const {
   const auto parts = split_heads(qkv, kind_.head_size).unbind(1);
   return backend_->attend({parts[0], parts[1], parts[2], scale_, kind_.causal, bias}).flatten(1);

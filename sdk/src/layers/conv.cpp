@@ -21,19 +21,20 @@ Tensor phase_kernels(const Tensor& weight) {
 
 }  // namespace
 
-Conv::Conv(const Ops& ops, const Tensor& weight, const Tensor& bias)
-    : convolution_(ops.convolution(weight, bias)),
+Conv::Conv(const WeightLoader& loader, const Tensor& weight, const Tensor& bias)
+    : convolution_(loader.ops().convolution(weight, bias)),
+      canvas_(&loader.canvas()),
       dtype_(weight.scalar_type()),
-      length_(weight.size(2)) {}
+      length_(weight.size(2)),
+      reach_(weight.size(3) / 2) {}
 
 Conv::Conv(const Weights& weights, int64_t inputs, int64_t outputs, int64_t side)
-    : Conv{weights.loader().ops(),
+    : Conv{weights.loader(),
            weights.parameter("weight", {outputs, inputs, side, side}).unsqueeze(2),
            weights.parameter("bias", {outputs})} {}
 
 Conv::Conv(const Weights& weights, int64_t inputs, int64_t outputs, int64_t side, int64_t length)
-    : Conv{weights.loader().ops(),
-           weights.parameter("weight", {outputs, inputs, length, side, side}),
+    : Conv{weights.loader(), weights.parameter("weight", {outputs, inputs, length, side, side}),
            weights.parameter("bias", {outputs})} {}
 
 Tensor Conv::operator()(const Tensor& picture, const Tensor& residual) const {
@@ -44,12 +45,11 @@ Tensor Conv::over_frames(std::vector<Tensor> frames, const Tensor& residual) con
   for (Tensor& frame : frames) {
     frame = frame.to(dtype_).contiguous(at::MemoryFormat::ChannelsLast);
   }
-  return convolution_->apply(frames, residual);
+  return convolution_->apply(canvas_->surround(frames, reach_), residual);
 }
 
 UpsamplingConv::UpsamplingConv(const Weights& weights, int64_t inputs, int64_t outputs)
-    : phases_{weights.loader().ops(),
-              phase_kernels(weights.parameter("weight", {outputs, inputs, 3, 3})),
+    : phases_{weights.loader(), phase_kernels(weights.parameter("weight", {outputs, inputs, 3, 3})),
               weights.parameter("bias", {outputs}).repeat(4)} {}
 
 Tensor UpsamplingConv::operator()(const Tensor& picture) const {

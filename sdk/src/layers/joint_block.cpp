@@ -2,6 +2,8 @@
 
 #include <ATen/ops/cat.h>
 
+#include <algorithm>
+
 namespace weft {
 
 JointBlock::JointBlock(const Weights& weights, const Shape& shape)
@@ -28,12 +30,20 @@ Tensor JointBlock::modulations(const Tensor& conditions) const {
 
 void JointBlock::operator()(Tokens& tokens, const Tensor& modulations,
                             const TokenLayout& layout) const {
-  const auto text_and_image = [&](const Tensor& joint) {
-    return joint.split_with_sizes({tokens.context.size(0), tokens.main.size(0)});
-  };
-  const auto project = [&](const Stream& stream, const Tensor& x, const Modulation& modulation,
-                           const Tensor& rotation) {
-    return stream.qk_norm(stream.qkv(norm_(x, modulation)), rotation);
+  const int64_t text_tokens = tokens.context.size(0);
+  const Modulation text = Modulation::nth(modulations, 0);
+  const Modulation image = Modulation::nth(modulations, 2);
+  const auto project = [&](int64_t first, int64_t last) {
+    const auto part = [&](const Stream& stream, const Tensor& x, const Modulation& modulation,
+                          int64_t start) {
+      const auto own = [&](int64_t token) {
+        return std::clamp<int64_t>(token - start, 0, x.size(0));
+      };
+      return stream.qk_norm(stream.qkv(norm_(x.slice(0, own(first), own(last)), modulation)),
+                            layout.rotation.slice(0, start + own(first), start + own(last)));
+    };
+    return join_rows(part(text_, tokens.context, text, 0),
+                     part(image_, tokens.main, image, text_tokens));
   };
   const auto update = [&](const Stream& stream, const Tensor& x, const Tensor& attended,
                           const Modulation& attention, const Modulation& mlp) {
@@ -41,15 +51,11 @@ void JointBlock::operator()(Tokens& tokens, const Tensor& modulations,
     stream.mlp.add_to(x, norm_(x, mlp), mlp.gate);
   };
 
-  const Modulation text = Modulation::nth(modulations, 0);
-  const Modulation image = Modulation::nth(modulations, 2);
-  const auto rotation = text_and_image(layout.rotation);
-  const auto attended =
-      text_and_image(attention_(join_rows(project(text_, tokens.context, text, rotation[0]),
-                                          project(image_, tokens.main, image, rotation[1])),
-                                *layout.sequence));
-  update(text_, tokens.context, attended[0], text, Modulation::nth(modulations, 1));
-  update(image_, tokens.main, attended[1], image, Modulation::nth(modulations, 3));
+  const Tensor attended = attention_(project, layout);
+  update(text_, tokens.context, attended.slice(0, 0, text_tokens), text,
+         Modulation::nth(modulations, 1));
+  update(image_, tokens.main, attended.slice(0, text_tokens), image,
+         Modulation::nth(modulations, 3));
 }
 
 }  // namespace weft

@@ -29,7 +29,7 @@ Tensor QkNorm::operator()(const Tensor& qkv, const Tensor& rotation) const {
 }
 
 GroupNorm::GroupNorm(const Weights& weights, int64_t channels, int64_t groups, double eps)
-    : ops_(&weights.loader().ops()), eps_(eps) {
+    : ops_(&weights.loader().ops()), canvas_(&weights.loader().canvas()), eps_(eps) {
   if (channels % groups != 0) {
     throw InputError(weights.path(), ": ", channels, " channels do not make ", groups, " groups");
   }
@@ -38,7 +38,8 @@ GroupNorm::GroupNorm(const Weights& weights, int64_t channels, int64_t groups, d
 }
 
 Tensor GroupNorm::operator()(const Tensor& picture, Activation activation) const {
-  const auto channel = ops_->channel_moments(picture).unflatten(1, gain_.sizes()).unbind();
+  const auto channel =
+      canvas_->whole_moments(ops_->channel_moments(picture)).unflatten(1, gain_.sizes()).unbind();
   const Tensor mean = channel[0].mean(1, /*keepdim=*/true);
   const Tensor variance = (channel[1] + (channel[0] - mean).square()).mean(1, /*keepdim=*/true);
   const Tensor scale = gain_ * (variance + eps_).rsqrt();

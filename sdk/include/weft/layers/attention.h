@@ -21,6 +21,8 @@ class Attention {
 
   /// Self-attention in a transformer. qkv: [tokens, 3 * width]. Returns [tokens, width].
   Tensor operator()(const Tensor& qkv, const Sequence& sequence) const;
+  /// The same, with the projections left to be made when the host asks for them.
+  Tensor operator()(const Projection& qkv, const TokenLayout& layout) const;
   /// Self-attention among just these tokens, as in an encoder. bias: [heads, tokens, tokens].
   Tensor operator()(const Tensor& qkv, const Tensor& bias = {}) const;
   /// Attention to other keys and values, each [tokens, width]. They may have fewer heads, which

@@ -19,11 +19,13 @@ class Conv {
 
  private:
   friend class UpsamplingConv;
-  Conv(const Ops& ops, const Tensor& weight, const Tensor& bias);
+  Conv(const WeightLoader& loader, const Tensor& weight, const Tensor& bias);
 
   std::shared_ptr<const Convolution> convolution_;
+  const Canvas* canvas_;
   at::ScalarType dtype_;
   int64_t length_;
+  int64_t reach_;
 };
 
 /// Doubles a picture by repeating its pixels, and then convolves it 3 by 3. Each of the four new

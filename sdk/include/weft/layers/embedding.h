@@ -4,6 +4,8 @@
 
 namespace weft {
 
+/// To a TP plan it is a linear layer on one-hot inputs: a row rule divides the ids, and a column
+/// rule the width.
 class Embedding {
  public:
   Embedding(const Weights& weights, int64_t rows, int64_t width);
@@ -12,7 +14,8 @@ class Embedding {
 
  private:
   std::string path_;
-  Tensor table_;
+  int64_t rows_;
+  TableShare table_;
 };
 
 }  // namespace weft

@@ -86,6 +86,7 @@ class GroupNorm {
 
  private:
   const Ops* ops_;
+  const Canvas* canvas_;
   Tensor gain_;  // float32 [groups, channels in a group]
   Tensor bias_;
   double eps_;

@@ -1,0 +1,98 @@
+#include "framework/engine/submodules.h"
+
+#include "framework/decoding/tiled_decode.h"
+#include "framework/sampling/finite.h"
+
+namespace weft {
+namespace {
+
+/// For a decoder whose interface gives it no noise, or that has said that it draws none.
+class NoNoise : public Noise {
+ public:
+  Tensor draw(at::IntArrayRef /*shape*/) override {
+    throw std::logic_error("the autoencoder draws noise, but its Tiling does not say so");
+  }
+  Tensor draw_float32(at::IntArrayRef shape) override { return draw(shape); }
+};
+
+}  // namespace
+
+EncodedText Submodules::encode_text(const std::string& encoder,
+                                    std::span<const int64_t> ids) const {
+  const LoadedComponents::Entry& entry = loaded_->entry(encoder);
+  EncodedText encoded;
+  if (entry.component) {
+    encoded = loaded_->get<TextEncoder>(encoder).encode(ids);
+    require_finite(all_finite(encoded.tokens), encoder + ", while encoding the prompt",
+                   entry.plan.dtype);
+  }
+  const Site& site = loaded_->site();
+  if (entry.layout.ranks == site.mesh.degrees().ranks()) {
+    return encoded;
+  }
+  NamedTensors parts = {{"tokens", encoded.tokens}, {"pooled", encoded.pooled}};
+  std::erase_if(parts, [](const auto& part) { return !part.second.defined(); });
+  parts = site.mesh.world().broadcast(std::move(parts), site.processor);
+  return {parts["tokens"], parts["pooled"]};
+}
+
+void Submodules::run_decoder(const std::string& name, const ClipDecoder& decoder,
+                             const LatentClip& clip, Noise& noise, const FrameSink& sink) const {
+  const LoadedComponents::Entry& entry = loaded_->entry(name);
+  const Mesh& mesh = loaded_->site().mesh;
+  const ClipDecoder checked = [&](const LatentClip& part, Noise& own, const FrameSink& take) {
+    decoder(part, own, [&](const Tensor& frames) {
+      require_finite(all_finite(frames), name + ", while decoding", entry.plan.dtype);
+      if (!mesh.leads()) {
+        observer_->poll();
+      }
+      take(frames);
+    });
+  };
+  const ClipDecoder in_bands = [&](const LatentClip& part, Noise& own, const FrameSink& take) {
+    const int64_t bands = entry.bands ? std::min(entry.layout.ranks, part.latents.size(2)) : 1;
+    if (mesh.rank() >= bands) {
+      return;
+    }
+    if (bands == 1) {
+      checked(part, own, take);
+    } else {
+      entry.bands->decode(mesh.first(bands), checked, part, own, take);
+    }
+  };
+
+  const std::optional<TileGrid>& tiles = entry.plan.tiles;
+  if (!tiles || !tiles->cuts(tiles->pixels_of(clip.latents))) {
+    in_bands(clip, noise, sink);
+  } else if (tiles->noisy || entry.layout.ranks == 1) {
+    decode_in_tiles(*tiles, Group(), in_bands, clip, noise, sink, *observer_);
+  } else {
+    NoNoise none;
+    decode_in_tiles(*tiles, mesh.world(), checked, clip, none, sink, *observer_);
+  }
+}
+
+Tensor Submodules::decode(const std::string& autoencoder, const Tensor& latents) const {
+  const auto decoder = [&](const LatentClip& part, Noise& /*noise*/, const FrameSink& take) {
+    take(loaded_->get<Autoencoder>(autoencoder).decode(part.latents));
+  };
+  NamedTensors result;
+  NoNoise none;
+  run_decoder(autoencoder, decoder, {latents}, none,
+              [&](const Tensor& frames) { result["picture"] = frames; });
+  // A task may go on to work with the picture, on each rank that runs it.
+  const Site& site = loaded_->site();
+  return site.mesh.first(loaded_->ranks_of(Role::autoencoder))
+      .broadcast(std::move(result), site.processor)
+      .at("picture");
+}
+
+void Submodules::decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
+                             const FrameSink& sink) const {
+  const auto decoder = [&](const LatentClip& part, Noise& own, const FrameSink& take) {
+    loaded_->get<VideoAutoencoder>(autoencoder).decode(part, own, take);
+  };
+  run_decoder(autoencoder, decoder, clip, noise, sink);
+}
+
+}  // namespace weft

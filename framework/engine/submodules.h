@@ -1,0 +1,28 @@
+#pragma once
+
+#include "framework/engine/loaded_components.h"
+
+namespace weft {
+
+/// The text encoders and autoencoders as a task sees them. Results are checked for NaN, and do not
+/// show how many ranks made them. Every rank encodes, and those that hold an autoencoder decode,
+/// but only the leading one gets a clip's frames.
+class Submodules : public Components {
+ public:
+  Submodules(const LoadedComponents& loaded, Observer& observer)
+      : loaded_(&loaded), observer_(&observer) {}
+
+  EncodedText encode_text(const std::string& encoder, std::span<const int64_t> ids) const override;
+  Tensor decode(const std::string& autoencoder, const Tensor& latents) const override;
+  void decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
+                   const FrameSink& sink) const override;
+
+ private:
+  void run_decoder(const std::string& name, const ClipDecoder& decoder, const LatentClip& clip,
+                   Noise& noise, const FrameSink& sink) const;
+
+  const LoadedComponents* loaded_;
+  Observer* observer_;
+};
+
+}  // namespace weft

@@ -1,0 +1,179 @@
+#include "framework/planning/forecast.h"
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/tensor.h>
+#include <c10/core/InferenceMode.h>
+
+#include "framework/engine/submodules.h"
+#include "framework/planning/dry_ops.h"
+#include "framework/planning/meta_kernels.h"
+#include "framework/sampling/denoiser.h"
+
+namespace weft {
+namespace {
+
+class DryNoise : public Noise {
+ public:
+  Tensor draw(at::IntArrayRef shape) override { return at::empty(shape, at::kMeta); }
+  Tensor draw_float32(at::IntArrayRef shape) override { return draw(shape); }
+};
+
+Tensor hollow_latents(const Task& task) {
+  DryNoise noise;
+  return task.initial_latents(noise);
+}
+
+std::string settings_without(const Order& order, bool prompts) {
+  nlohmann::json settings = nlohmann::json::parse(order.settings);
+  for (auto item = settings.begin(); item != settings.end();) {
+    if (prompts && item.key().find("prompt") != std::string::npos) {
+      *item = nullptr;  // that there is a negative one still matters
+    }
+    item = item.key() == "seed" || item.key() == kIndexKey ? settings.erase(item) : std::next(item);
+  }
+  return settings.dump();
+}
+
+/// One rank's components, and the costs of its work on them.
+class DryRank {
+ public:
+  DryRank(Timeline& timeline, const LoadedComponents& loaded)
+      : timeline_(&timeline), loaded_(&loaded) {}
+
+  Cost encode(const Task& task, std::vector<NamedTensors>& conditioning) {
+    return cost_of(Role::text_encoder,
+                   [&] { conditioning = task.encode(Submodules(*loaded_, quiet_)); });
+  }
+
+  /// An expert's steps are alike but for the first, so two are run.
+  Cost denoise(const Task& task, const Scheduler& scheduler,
+               const std::vector<NamedTensors>& conditioning) {
+    const std::vector<size_t> experts = experts_by_step(task, scheduler);
+    const Tensor timesteps = at::tensor(scheduler.timesteps()).to(at::kMeta);
+    const Tensor latents = hollow_latents(task);
+    std::optional<Branches> branches;
+    Cost total;
+    for (auto first = experts.begin(); first != experts.end();) {
+      const auto last =
+          std::find_if(first, experts.end(), [&](size_t each) { return each != *first; });
+      const auto step = [&] { branches->predict(latents, first - experts.begin(), quiet_); };
+      total = total + cost_of(Role::transformer, [&] {
+                branches.emplace(loaded_->experts().at(*first), loaded_->site().mesh, conditioning,
+                                 latents, timesteps);
+                step();
+              });
+      if (last - first > 1) {
+        total = total + cost_of(Role::transformer, step) * (last - first - 1);
+      }
+      first = last;
+    }
+    return total;
+  }
+
+  Cost decode(const Task& task) {
+    if (loaded_->site().mesh.rank() >= loaded_->ranks_of(Role::autoencoder)) {
+      return {};
+    }
+    return cost_of(Role::autoencoder, [&] {
+      DryNoise noise;
+      task.stream(Submodules(*loaded_, quiet_), task.final_latents(hollow_latents(task)), noise,
+                  [](const Tensor& /*frames*/) {});
+    });
+  }
+
+ private:
+  Cost cost_of(Role role, const std::function<void()>& work) {
+    timeline_->share_with(loaded_->ranks_of(role));
+    const auto so_far = [&] {
+      return Cost{timeline_->now(), timeline_->waited(), loaded_->site().mesh.sent_bytes()};
+    };
+    const Cost before = so_far();
+    work();
+    return so_far() + before * -1;
+  }
+
+  Timeline* timeline_;
+  const LoadedComponents* loaded_;
+  Observer quiet_;
+};
+
+}  // namespace
+
+DryRun::DryRun(const Blueprint& blueprint, const std::vector<Order>& orders,
+               const Hardware& hardware, int64_t pieces)
+    : blueprint_(&blueprint), hardware_(&hardware), pieces_(pieces) {
+  constexpr size_t kMostKinds = 8;
+  for (const bool prompts_alike : {false, true}) {
+    kinds_.clear();
+    std::map<std::string, size_t> known;
+    for (const Order& order : orders) {
+      const auto [entry, is_new] =
+          known.try_emplace(settings_without(order, prompts_alike), kinds_.size());
+      if (is_new) {
+        kinds_.push_back({&order, 0});
+      }
+      ++kinds_[entry->second].count;
+    }
+    if (kinds_.size() <= kMostKinds) {
+      break;
+    }
+  }
+}
+
+Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& roles) {
+  complete_meta_kernels();
+  const c10::InferenceMode inference;
+  Timeline timeline(*hardware_);
+  const DryOps ops(timeline);
+  std::vector<PlannedComponent> components = blueprint_->components();
+  std::erase_if(components,
+                [&](const PlannedComponent& each) { return !roles.contains(each.role); });
+  for (PlannedComponent& component : components) {
+    component.attention = [&](const AttentionKind& /*kind*/) {
+      return std::make_shared<DryAttention>(timeline);
+    };
+  }
+  Observer quiet;
+  const LoadedComponents loaded(
+      blueprint_->folder(), components, layout,
+      {&ops, at::kMeta, Mesh(layout.degrees, rank, dry_connector(timeline, broadcasts_)), pieces_},
+      quiet);
+  timeline.release_buffers();
+
+  DryRank work(timeline, loaded);
+  Forecast forecast;
+  for (Kind& kind : kinds_) {
+    const Task& task = *kind.order->task;
+    if (roles.contains(Role::text_encoder)) {
+      forecast.encode = forecast.encode + work.encode(task, kind.conditioning) * kind.count;
+    }
+    if (roles.contains(Role::transformer)) {
+      forecast.denoise =
+          forecast.denoise +
+          work.denoise(task, *scheduler_of(*kind.order, *blueprint_), kind.conditioning) *
+              kind.count;
+    }
+    if (roles.contains(Role::autoencoder)) {
+      forecast.decode = forecast.decode + work.decode(task) * kind.count;
+    }
+  }
+  forecast.weight_bytes = loaded.weight_bytes();
+  forecast.peak_bytes = timeline.peak_bytes();
+  return forecast;
+}
+
+size_t DryRun::branches() const {
+  size_t most = 0;
+  for (const Kind& kind : kinds_) {
+    most = std::max(most, kind.conditioning.size());
+  }
+  return most;
+}
+
+NamedTensors DryRun::inputs() const {
+  NamedTensors inputs = kinds_.front().conditioning.at(0);
+  inputs[Transformer::kLatents] = hollow_latents(*kinds_.front().order->task);
+  return inputs;
+}
+
+}  // namespace weft
