@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-decoders bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-decoders compare-ranks bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -48,6 +48,10 @@ compare: build
 compare-decoders: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_decoders.py $(ARGS)
+
+compare-ranks: build
+	@tools/setup.sh oracle peers
+	"$(PYTHON)" tools/compare_ranks.py $(ARGS)
 
 bundle: WEFT_CUDA := ON
 bundle: build

@@ -27,7 +27,7 @@ DECODERS = {
     "ltx-0.9.5": (128, 32, 8, [Size(704, 512, 49), Size(512, 320, 161)]),
 }
 
-Cost = tuple[float, int]  # seconds, and the peak in bytes
+Cost = tuple[float, int, int]  # seconds, the peak in bytes, and what Python's imports hold of it
 
 
 def decode_in_weft(arguments: argparse.Namespace, model: Path, size: Size) -> Cost:
@@ -35,13 +35,11 @@ def decode_in_weft(arguments: argparse.Namespace, model: Path, size: Size) -> Co
     command = ["run", f"--report={report}", f"--output={model / 'out.safetensors'}", "--overwrite"]
     run_weft(arguments, command, model, {**size.request(), "num_inference_steps": 1})
     figures = json.loads(report.read_text())
-    return figures["requests"][0]["seconds"]["decode"], figures["ranks"][0]["peak_bytes"]
+    return figures["requests"][0]["seconds"]["decode"], figures["ranks"][0]["peak_bytes"], 0
 
 
 @torch.no_grad()
 def decode_in_diffusers(arguments: argparse.Namespace, name: str, model: Path, size: Size) -> Cost:
-    """On a CPU the peak leaves out what Python and its imports hold."""
-
     def resident(field: str) -> int:
         return 1024 * int(
             re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0]
@@ -59,8 +57,8 @@ def decode_in_diffusers(arguments: argparse.Namespace, name: str, model: Path, s
     )
     _, seconds = timed(lambda: vae.decode(*(x.to(arguments.device, dtype) for x in inputs)))
     if arguments.device == "cuda":
-        return seconds, torch.cuda.max_memory_allocated()
-    return seconds, resident("VmHWM") - imports
+        return seconds, torch.cuda.max_memory_allocated(), 0
+    return seconds, resident("VmHWM"), imports
 
 
 def compare(arguments: argparse.Namespace, name: str, model: Path, size: Size) -> None:
@@ -72,16 +70,26 @@ def compare(arguments: argparse.Namespace, name: str, model: Path, size: Size) -
             rounds.append(
                 (ours, process.submit(decode_in_diffusers, arguments, name, model, size).result())
             )
-    seconds, peaks = (
+    seconds, peaks, imports = (
         [statistics.median(each[side][figure] for each in rounds) for side in (0, 1)]
-        for figure in (0, 1)
+        for figure in range(3)
     )
-    print_row(name, size, *seconds, seconds[1] / seconds[0], *(peak / 2**30 for peak in peaks))
+    gibibytes = (size / 2**30 for size in (*peaks, imports[1]))
+    print_row(name, size, *seconds, seconds[1] / seconds[0], *gibibytes)
 
 
 def main() -> None:
     arguments = parser_for(__doc__, list(DECODERS)).parse_args()
-    print_heading("VAE", "Size", "weft, s", "diffusers, s", "Ratio", "weft, GiB", "diffusers, GiB")
+    print_heading(
+        "VAE",
+        "Size",
+        "weft, s",
+        "diffusers, s",
+        "Ratio",
+        "weft, GiB",
+        "diffusers, GiB",
+        "of which imports",
+    )
     for name in arguments.of:
         with tempfile.TemporaryDirectory() as scratch:
             model = replace(vae_alone(MODELS[name]), stored_as=arguments.dtype)
