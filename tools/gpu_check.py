@@ -13,7 +13,7 @@ import torch
 
 BUNDLE = Path(__file__).resolve().parent.parent
 # The rest of the tests run on the CPU whatever the device.
-DEVICE_TESTS = "*Ops*:*Attention*:*Parity*:*TrueWidth*:*Nccl*"
+DEVICE_TESTS = "*Ops*:*Attention*:*Parity*:*Shards*:*TrueWidth*:*Nccl*"
 
 
 def environment(scratch: Path, device: str) -> dict[str, str]:
