@@ -15,6 +15,7 @@ from unittest import mock
 
 import torch
 from diffusers import ContextParallelConfig, DiffusionPipeline
+from torch.multiprocessing.spawn import ProcessException
 
 import twins
 from architectures import MODELS, shallow, vae_alone, with_narrow_vae, with_small_encoders
@@ -87,6 +88,8 @@ def run_peer(rank: int, ranks: int, peer: str, model: Path, size: Size, scratch:
     seconds = time_diffusers(pipeline, guided_request(size))["step"]
     if rank == 0:
         (scratch / "seconds").write_text(str(seconds))
+    if ranks > 1:
+        torch.distributed.destroy_process_group()
 
 
 def time_peer(peer: str, ranks: int, model: Path, size: Size) -> float:
@@ -94,7 +97,7 @@ def time_peer(peer: str, ranks: int, model: Path, size: Size) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         try:
             torch.multiprocessing.spawn(run_peer, (ranks, peer, model, size, Path(scratch)), ranks)
-        except torch.multiprocessing.ProcessRaisedException as error:
+        except ProcessException as error:
             print(f"{peer} failed:", str(error).strip().splitlines()[-1], file=sys.stderr)
             return math.nan
         return float(Path(scratch, "seconds").read_text())

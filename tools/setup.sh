@@ -59,7 +59,7 @@ for purpose in "$@"; do
       debian clang-format clang-tidy libomp-dev
       pypi ruff==0.17.8 mypy==2.5.0
       ;;
-    peers) pypi cache_dit==1.5.3 ;;
+    peers) pypi cache_dit==1.5.3 einops==0.8.1 ;;
     bundle) debian patchelf ;;
     libtorch)
       echo "${LIBTORCH:-$("$python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch}"
