@@ -1,5 +1,5 @@
 find_package(tomlplusplus 3.3 REQUIRED)
-pkg_check_modules(media REQUIRED IMPORTED_TARGET libpng libturbojpeg libwebp)
+pkg_check_modules(media REQUIRED IMPORTED_TARGET libpng libturbojpeg libwebp libwebpdemux)
 # LibTorch holds Gloo's code but not its headers.
 find_path(WEFT_GLOO_INCLUDE_DIR gloo/algorithm.h HINTS ${WEFT_TORCH_INCLUDE_DIR} REQUIRED)
 set_source_files_properties(parallel/backends.cpp parallel/nccl_module.cpp PROPERTIES

@@ -11,6 +11,7 @@ import transformers
 import encoder_references
 import family_references
 import output_references
+import picture_references
 import pipeline_references
 import prompt_references
 import scheduler_references
@@ -34,6 +35,7 @@ def main():
         pipeline_references.write_true_width_videos(folder)
         if not arguments.device_tests:
             output_references.write_decodes(folder)
+            picture_references.write_files_and_resizes(folder)
             scheduler_references.write_schedules(folder)
             scheduler_references.write_unipc_paths(folder)
             text_references.write_token_ids(folder)

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+
+#include "weft/tensor.h"
+
+namespace weft {
+
+/// Upright RGB: uint8 [height, width, 3]. Throws an InputError that names the file.
+Tensor read_picture(const std::filesystem::path& file);
+
+}  // namespace weft

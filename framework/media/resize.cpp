@@ -1,0 +1,144 @@
+#include "framework/media/resize.h"
+
+#include <ATen/Parallel.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <vector>
+
+namespace weft {
+namespace {
+
+constexpr double kLobes = 3;
+constexpr int kFractionBits = 22;
+
+double sinc(double x) {
+  const double angle = x * std::numbers::pi;
+  return x == 0 ? 1 : std::sin(angle) / angle;
+}
+
+double lanczos(double x) { return std::abs(x) < kLobes ? sinc(x) * sinc(x / kLobes) : 0; }
+
+/// The neighbouring lines that make one line of the result.
+struct Window {
+  int64_t first;
+  std::vector<int32_t> weights;  // in fixed point
+};
+
+std::vector<Window> lanczos_windows(int64_t old_size, int64_t new_size) {
+  const double step = static_cast<double>(old_size) / static_cast<double>(new_size);
+  const double stretch = std::max(step, 1.0);  // shrinking widens the filter, against aliasing
+  std::vector<Window> windows;
+  for (int64_t line = 0; line < new_size; ++line) {
+    const double centre = (static_cast<double>(line) + 0.5) * step;
+    const int64_t first = std::max<int64_t>(std::lround(centre - kLobes * stretch), 0);
+    const int64_t end = std::min<int64_t>(std::lround(centre + kLobes * stretch), old_size);
+    std::vector<double> weights;
+    for (int64_t source = first; source < end; ++source) {
+      weights.push_back(lanczos((static_cast<double>(source) - centre + 0.5) / stretch));
+    }
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    Window& window = windows.emplace_back(Window{first, {}});
+    for (const double weight : weights) {
+      window.weights.push_back(
+          static_cast<int32_t>(std::lround(weight / total * (1 << kFractionBits))));
+    }
+  }
+  return windows;
+}
+
+/// `lines` holds lines of `length` bytes. Writes the window's weighted sum of them to `result`.
+void blend(const uint8_t* lines, int64_t length, const Window& window, uint8_t* result) {
+  constexpr int64_t kBlock = 256;
+  for (int64_t start = 0; start < length; start += kBlock) {
+    const int64_t count = std::min(kBlock, length - start);
+    std::array<int32_t, kBlock> sums;
+    std::fill_n(sums.begin(), count, 1 << (kFractionBits - 1));  // so that the shift rounds
+    const uint8_t* line = lines + window.first * length;
+    for (const int32_t weight : window.weights) {
+      for (int64_t index = 0; index < count; ++index) {
+        sums[index] += weight * line[start + index];
+      }
+      line += length;
+    }
+    for (int64_t index = 0; index < count; ++index) {
+      result[start + index] = std::clamp(sums[index] >> kFractionBits, 0, 255);
+    }
+  }
+}
+
+/// [rows, columns] to [columns, rows].
+void transpose(const uint8_t* source, int64_t rows, int64_t columns, uint8_t* result) {
+  for (int64_t column = 0; column < columns; ++column) {
+    for (int64_t row = 0; row < rows; ++row) {
+      result[column * rows + row] = source[row * columns + column];
+    }
+  }
+}
+
+Tensor resize_height(const Tensor& pixels, int64_t height) {
+  if (height == pixels.size(0)) {
+    return pixels;
+  }
+  const std::vector<Window> windows = lanczos_windows(pixels.size(0), height);
+  const int64_t row_size = pixels.size(1) * pixels.size(2);
+  Tensor result = pixels.new_empty({height, pixels.size(1), pixels.size(2)});
+  at::parallel_for(0, height, 1, [&](int64_t first, int64_t last) {
+    for (int64_t row = first; row < last; ++row) {
+      blend(pixels.data_ptr<uint8_t>(), row_size, windows[row],
+            result.data_ptr<uint8_t>() + row * row_size);
+    }
+  });
+  return result;
+}
+
+/// Transposes a band of rows at a time, so that its columns are lines that blend in vectors.
+Tensor resize_width(const Tensor& pixels, int64_t width) {
+  if (width == pixels.size(1)) {
+    return pixels;
+  }
+  constexpr int64_t kBandRows = 32;
+  const std::vector<Window> windows = lanczos_windows(pixels.size(1), width);
+  const int64_t channels = pixels.size(2);
+  const int64_t old_row_size = pixels.size(1) * channels;
+  const int64_t new_row_size = width * channels;
+  Tensor result = pixels.new_empty({pixels.size(0), width, channels});
+  at::parallel_for(0, pixels.size(0), kBandRows, [&](int64_t first, int64_t last) {
+    std::vector<uint8_t> old_band(std::min(kBandRows, last - first) * old_row_size);
+    std::vector<uint8_t> new_band(std::min(kBandRows, last - first) * new_row_size);
+    for (int64_t top = first; top < last; top += kBandRows) {
+      const int64_t rows = std::min(kBandRows, last - top);
+      transpose(pixels.data_ptr<uint8_t>() + top * old_row_size, rows, old_row_size,
+                old_band.data());
+      for (int64_t column = 0; column < width; ++column) {
+        blend(old_band.data(), channels * rows, windows[column],
+              &new_band[column * channels * rows]);
+      }
+      transpose(new_band.data(), new_row_size, rows,
+                result.data_ptr<uint8_t>() + top * new_row_size);
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+Tensor resize_lanczos(const Tensor& pixels, int64_t height, int64_t width) {
+  TORCH_CHECK(pixels.is_cpu() && pixels.scalar_type() == at::kByte && pixels.dim() == 3,
+              "expected uint8 [height, width, channels] on the host, found ", pixels.toString(),
+              " ", pixels.sizes());
+  TORCH_CHECK(pixels.numel() > 0 && height > 0 && width > 0, "cannot resize ", pixels.sizes(),
+              " to ", width, "x", height);
+  // Each pass rounds and clamps, so their order shows in the result. This is Pillow 13's choice.
+  const int64_t rows_lost = pixels.size(0) - height;
+  const int64_t columns_lost = pixels.size(1) - width;
+  if (rows_lost > 0 && rows_lost > 2 * columns_lost) {
+    return resize_width(resize_height(pixels.contiguous(), height), width);
+  }
+  return resize_height(resize_width(pixels.contiguous(), width), height);
+}
+
+}  // namespace weft
