@@ -17,7 +17,7 @@ pkg_check_modules(cleaning_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gu
 target_sources(weft_tests PRIVATE ${cleaning})
 target_link_libraries(weft_tests PRIVATE PkgConfig::cleaning_libraries)
 
-foreach(name IN ITEMS faulty_device strict_device throwing wrong_abi)
+foreach(name IN ITEMS faulty_device foreign_model strict_device throwing wrong_abi)
   weft_add_plugin(${name} plugins/stand_in/${name}.cpp)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY
                         ${PROJECT_BINARY_DIR}/lib/weft/test-plugins/${name})

@@ -14,6 +14,7 @@ class Architecture:
     tokenizers: Mapping[str, tuple[str, str]]  # the class, and the vocabulary that it imitates
     index: Config = field(default_factory=dict)
     stored_as: str = "bfloat16"
+    processors: Mapping[str, tuple[str, Config]] = field(default_factory=dict)
 
     def but(self, **changes: Config) -> "Architecture":
         """The same, with other values for some keys of the named parts."""
@@ -21,6 +22,13 @@ class Architecture:
         for part, keys in changes.items():
             parts[part] = (parts[part][0], {**parts[part][1], **keys})
         return replace(self, parts=parts)
+
+    def with_controlnet(self, class_name: str, **keys: object) -> "Architecture":
+        """With one more ControlNet, as wide as the transformer."""
+        own = {k: v for k, v in self.parts["transformer"][1].items() if k != "out_channels"}
+        count = sum(part.startswith("controlnet") for part in self.parts)
+        name = f"controlnet_{count + 1}" if count else "controlnet"
+        return replace(self, parts={**self.parts, name: (class_name, {**own, **keys})})
 
     def with_experts(self, **keys: object) -> "Architecture":
         return self.but(**{part: keys for part in self.parts if part.startswith("transformer")})
@@ -131,6 +139,9 @@ WAN_A14B = replace(
     parts={**WAN_14B.parts, "transformer_2": WAN_14B.parts["transformer"]},
     index={"boundary_ratio": 0.875},
 )
+WAN_I2V_A14B = replace(
+    WAN_A14B, pipeline="WanImageToVideoPipeline", index={"boundary_ratio": 0.9}
+).with_experts(in_channels=36)
 WAN_TI2V = replace(WAN_14B, index={"expand_timesteps": True, "transformer_2": [None, None]}).but(
     transformer={
         "num_attention_heads": 24,
@@ -196,82 +207,73 @@ LTX_0_9_5 = replace(
     }
 )
 
+FLUX_FILL = replace(FLUX, pipeline="FluxFillPipeline").but(
+    transformer={"in_channels": 384, "out_channels": 64}
+)
+FLUX_KONTEXT = replace(FLUX, pipeline="FluxKontextPipeline")
+
+QWEN_VISION: Config = {"hidden_size": 1280, "out_hidden_size": 3584}
+QWEN_EDIT = replace(
+    QWEN_IMAGE,
+    pipeline="QwenImageEditPipeline",
+    processors={"processor": ("Qwen2VLProcessor", {"min_pixels": 3136, "max_pixels": 12845056})},
+).but(text_encoder={"vision_config": QWEN_VISION})
+QWEN_EDIT_PLUS = replace(QWEN_EDIT, pipeline="QwenImageEditPlusPipeline")
+
+CLIP_HUGE: Config = {
+    "hidden_size": 1280,
+    "intermediate_size": 5120,
+    "num_attention_heads": 16,
+    "num_hidden_layers": 32,
+    "patch_size": 14,
+    "hidden_act": "gelu",
+}
+WAN_I2V = replace(
+    WAN_14B,
+    pipeline="WanImageToVideoPipeline",
+    parts={**WAN_14B.parts, "image_encoder": ("CLIPVisionModelWithProjection", CLIP_HUGE)},
+    processors={
+        "image_processor": (
+            "CLIPImageProcessor",
+            {"size": {"height": 224, "width": 224}, "do_center_crop": False},
+        )
+    },
+).but(transformer={"in_channels": 36, "image_dim": 1280, "added_kv_proj_dim": 5120})
+# With the processor's defaults, which cut out the middle.
+WAN_FLF = replace(WAN_I2V, processors={"image_processor": ("CLIPImageProcessor", {})}).but(
+    transformer={"pos_embed_seq_len": 514}
+)
+WAN_VACE = replace(
+    WAN_1_3B,
+    pipeline="WanVACEPipeline",
+    parts={
+        **WAN_1_3B.parts,
+        "transformer": ("WanVACETransformer3DModel", WAN_1_3B.parts["transformer"][1]),
+    },
+).but(transformer={"vace_layers": list(range(0, 30, 2))})
+
+LTX_UPSAMPLER = Architecture(
+    "LTXLatentUpsamplePipeline",
+    {"vae": LTX_0_9_5.parts["vae"], "latent_upsampler": ("LTXLatentUpsamplerModel", {})},
+    {},
+)
+
 MODELS = {
     "flux": FLUX,
+    "flux-fill": FLUX_FILL,
+    "flux-kontext": FLUX_KONTEXT,
     "qwen-image": QWEN_IMAGE,
+    "qwen-image-edit": QWEN_EDIT,
+    "qwen-image-edit-plus": QWEN_EDIT_PLUS,
     "wan-1.3b": WAN_1_3B,
     "wan-14b": WAN_14B,
+    "wan-i2v": WAN_I2V,
+    "wan-flf": WAN_FLF,
+    "wan-vace": WAN_VACE,
     "wan-a14b": WAN_A14B,
+    "wan-i2v-a14b": WAN_I2V_A14B,
     "wan-ti2v": WAN_TI2V,
     "ltx-0.9.0": LTX_0_9_0,
     "ltx-0.9.5": LTX_0_9_5,
+    "ltx-upsampler": LTX_UPSAMPLER,
 }
-
-
-def shallow(model: Architecture) -> Architecture:
-    """The true widths, with two blocks (for Flux, three) and two layers of the large encoder."""
-    two: Config = {"num_layers": 2}
-    if model.pipeline == FLUX.pipeline:
-        return model.but(transformer={"num_layers": 1, "num_single_layers": 2}, text_encoder_2=two)
-    few_words: Config = {"vocab_size": 1024}
-    encoder = {**two, **few_words}
-    if model.pipeline == QWEN_IMAGE.pipeline:
-        encoder = {"text_config": {**QWEN_LANGUAGE, "num_hidden_layers": 2, **few_words}}
-    return model.with_experts(**two).but(text_encoder=encoder)
-
-
-def with_narrow_vae(model: Architecture) -> Architecture:
-    """The same sizes of latents and pixels, from a VAE that costs next to nothing."""
-    class_name, config = model.parts["vae"]
-    if class_name == "AutoencoderKL":
-        return model.but(vae={"block_out_channels": (8, 16, 24, 24), "norm_num_groups": 4})
-    if class_name == "AutoencoderKLLTXVideo":
-        timed = config.get("timestep_conditioning")
-        return model.but(
-            vae={
-                "block_out_channels": (8,) * (5 if timed else 4),
-                "decoder_block_out_channels": (16, 32, 64) if timed else (8, 12, 24, 24),
-                "decoder_layers_per_block": (1, 2, 1, 2) if timed else (2, 1, 1, 1, 2),
-            }
-        )
-    return model.but(vae={key: 8 for key in ("base_dim", *({"decoder_base_dim"} & set(config)))})
-
-
-def with_small_encoders(model: Architecture) -> Architecture:
-    """Text encoders that cost next to nothing, and transformers that fit them."""
-    t5 = {"vocab_size": 128, "d_model": 48, "d_ff": 72, "d_kv": 8, "num_heads": 3, "num_layers": 2}
-    narrow = {"vocab_size": 600, "intermediate_size": 40, "num_hidden_layers": 2}
-    if model.pipeline == FLUX.pipeline:
-        return model.but(
-            transformer={"joint_attention_dim": 48, "pooled_projection_dim": 32},
-            text_encoder={**narrow, "hidden_size": 32, "num_attention_heads": 4},
-            text_encoder_2=t5,
-        )
-    if model.pipeline == QWEN_IMAGE.pipeline:
-        rope = {**QWEN_LANGUAGE["rope_parameters"], "mrope_section": [2, 1, 1]}
-        heads = {"hidden_size": 48, "num_attention_heads": 6, "num_key_value_heads": 2}
-        language = {**QWEN_LANGUAGE, **narrow, **heads, "rope_parameters": rope}
-        return model.but(
-            transformer={"joint_attention_dim": 48}, text_encoder={"text_config": language}
-        )
-    if model.pipeline == WAN_14B.pipeline:
-        return model.with_experts(text_dim=48).but(text_encoder={**t5, "vocab_size": 512})
-    return model.but(transformer={"caption_channels": 48}, text_encoder=t5)
-
-
-def with_heads(model: Architecture, count: int, size: int, **keys: object) -> Architecture:
-    """Another width for the transformers."""
-    keys |= {"num_attention_heads": count, "attention_head_dim": size}
-    if model.pipeline in (FLUX.pipeline, QWEN_IMAGE.pipeline):
-        spatial = 2 * round(size * 3 / 16)
-        keys["axes_dims_rope"] = (size - 2 * spatial, spatial, spatial)
-    elif model.pipeline == WAN_14B.pipeline:
-        keys["ffn_dim"] = 88
-    else:
-        keys["cross_attention_dim"] = count * size
-    return model.with_experts(**keys)
-
-
-def vae_alone(model: Architecture) -> Architecture:
-    """The true VAE, among other parts that cost next to nothing."""
-    return with_heads(with_small_encoders(shallow(model)), 1, 16)

@@ -11,7 +11,8 @@ import torch
 from diffusers import DiffusionPipeline
 
 import twins
-from architectures import MODELS, shallow, with_narrow_vae
+from architectures import MODELS
+from shrinking import shallow, with_narrow_vae
 from timing import PROMPT, Size, parser_for, print_heading, print_row, run_weft, timed
 
 SIZES = {
@@ -26,7 +27,12 @@ Seconds = dict[str, float]
 
 def request_for(arguments: argparse.Namespace, size: Size) -> dict[str, Any]:
     scale = "guidance_scale" if size.frames else "true_cfg_scale"
-    request = {**size.request(), "num_inference_steps": arguments.steps, scale: 1.0}
+    request = {
+        "prompt": PROMPT,
+        **size.request(),
+        "num_inference_steps": arguments.steps,
+        scale: 1.0,
+    }
     if arguments.guided:
         request |= {scale: 4.0, "negative_prompt": " "}
     return request
@@ -47,7 +53,7 @@ def time_diffusers(pipeline: DiffusionPipeline, request: dict[str, Any]) -> Seco
         return result
 
     pipeline.encode_prompt = encode
-    _, total = timed(lambda: pipeline(prompt=PROMPT, **request, output_type="latent"))
+    _, total = timed(lambda: pipeline(**request, output_type="latent"))
     return {"encode": sum(encodes), "step": (total - sum(encodes)) / request["num_inference_steps"]}
 
 

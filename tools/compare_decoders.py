@@ -14,8 +14,9 @@ import diffusers
 import torch
 
 import twins
-from architectures import MODELS, vae_alone
-from timing import Size, parser_for, print_heading, print_row, run_weft, timed
+from architectures import MODELS
+from shrinking import vae_alone
+from timing import PROMPT, Size, parser_for, print_heading, print_row, run_weft, timed
 
 # The latents' channels, the pixels along the side of one, the frames in one, and the sizes to time.
 DECODERS = {
@@ -33,7 +34,9 @@ Cost = tuple[float, int, int]  # seconds, the peak in bytes, and what Python's i
 def decode_in_weft(arguments: argparse.Namespace, model: Path, size: Size) -> Cost:
     report = model / "report.json"
     command = ["run", f"--report={report}", f"--output={model / 'out.safetensors'}", "--overwrite"]
-    run_weft(arguments, command, model, {**size.request(), "num_inference_steps": 1})
+    run_weft(
+        arguments, command, model, {"prompt": PROMPT, **size.request(), "num_inference_steps": 1}
+    )
     figures = json.loads(report.read_text())
     return figures["requests"][0]["seconds"]["decode"], figures["ranks"][0]["peak_bytes"], 0
 

@@ -15,12 +15,13 @@ from unittest import mock
 
 import torch
 from diffusers import ContextParallelConfig, DiffusionPipeline
-from torch.multiprocessing.spawn import ProcessException
+from torch.multiprocessing.spawn import ProcessException, spawn
 
 import twins
-from architectures import MODELS, shallow, vae_alone, with_narrow_vae, with_small_encoders
+from architectures import MODELS
 from compare import time_diffusers
-from timing import Size, parser_for, print_heading, print_row, run_weft
+from shrinking import shallow, vae_alone, with_narrow_vae, with_small_encoders
+from timing import PROMPT, Size, parser_for, print_heading, print_row, run_weft
 
 # For a step, and for a decode.
 SIZES = {
@@ -42,7 +43,8 @@ STEPS = 2
 
 def guided_request(size: Size) -> dict[str, Any]:
     scale = "guidance_scale" if size.frames else "true_cfg_scale"
-    return {**size.request(), "num_inference_steps": STEPS, scale: 4.0, "negative_prompt": "a blur"}
+    prompts = {"prompt": PROMPT, "negative_prompt": "a blur"}
+    return {**prompts, **size.request(), "num_inference_steps": STEPS, scale: 4.0}
 
 
 def time_weft(
@@ -96,7 +98,8 @@ def time_peer(peer: str, ranks: int, model: Path, size: Size) -> float:
     """NaN if the peer cannot run the model."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            torch.multiprocessing.spawn(run_peer, (ranks, peer, model, size, Path(scratch)), ranks)
+            inputs = (ranks, peer, model, size, Path(scratch))
+            spawn(run_peer, inputs, ranks)  # type: ignore[no-untyped-call]
         except ProcessException as error:
             print(f"{peer} failed:", str(error).strip().splitlines()[-1], file=sys.stderr)
             return math.nan

@@ -49,7 +49,8 @@ def train_qwen_tokenizer(corpus: Sequence[str], folder: Path) -> Qwen2Tokenizer:
     tokens = [*dict.fromkeys([*alphabet, *("".join(merge) for merge in merges)])]
 
     write_byte_pairs(tokens, merges, folder)
-    markers = dict(enumerate(["<|endoftext|>", "<|im_start|>", "<|im_end|>"], len(tokens)))
+    names = ("endoftext", "im_start", "im_end", "vision_start", "vision_end", "image_pad")
+    markers = dict(enumerate((f"<|{name}|>" for name in names), len(tokens)))
     (folder / "added_tokens.json").write_text(json.dumps({m: i for i, m in markers.items()}))
     config = {
         "tokenizer_class": "Qwen2Tokenizer",

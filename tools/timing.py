@@ -45,14 +45,27 @@ def parser_for(description: str | None, models: Sequence[str]) -> argparse.Argum
     return parser
 
 
+def toml_value(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {toml_value(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
 def run_weft(
-    arguments: argparse.Namespace, command: Sequence[str], model: Path, request: Mapping[str, Any]
+    arguments: argparse.Namespace,
+    command: Sequence[str],
+    model: Path,
+    request: Mapping[str, Any],
+    folder: Path | None = None,
 ) -> str:
-    keys = {f"request.{key}": json.dumps(value) for key, value in request.items()}
+    """The request's paths are relative to `folder`."""
+    keys = {f"request.{key}": toml_value(value) for key, value in request.items()}
     keys |= {"model.device": arguments.device, "model.dtype": arguments.dtype}
-    line = [arguments.weft, *command, f"--model={model}", f"--prompt={PROMPT}"]
+    line = [str(Path(arguments.weft).resolve()), *command, f"--model={model}"]
     line += [f"--set={key}={value}" for key, value in keys.items()]
-    finished = subprocess.run(line, capture_output=True, text=True, check=False)
+    finished = subprocess.run(line, capture_output=True, text=True, check=False, cwd=folder)
     if finished.returncode != 0:
         raise SystemExit(finished.stderr)
     return finished.stdout

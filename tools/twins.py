@@ -13,7 +13,8 @@ from safetensors.torch import save_file
 
 import shapes
 import small_tokenizers
-from architectures import MODELS, Architecture, Config, shallow
+from architectures import MODELS, Architecture, Config
+from shrinking import shallow
 
 TOKENIZER_TRAINERS = {
     "clip": small_tokenizers.train_clip_tokenizer,
@@ -77,6 +78,11 @@ def published_name(class_name: str, name: str) -> str:
     return name.replace("model.language_model.", "model.").replace("model.visual.", "visual.")
 
 
+def library_of(class_name: str) -> str:
+    """As an index names it. The upsampler's class belongs to its pipeline."""
+    return "ltx" if class_name == "LTXLatentUpsamplerModel" else "diffusers"
+
+
 def write_config(class_name: str, config: Config, folder: Path) -> dict[str, torch.Size]:
     """Returns the shapes of the part's tensors."""
     if hasattr(transformers, class_name):
@@ -86,24 +92,34 @@ def write_config(class_name: str, config: Config, folder: Path) -> dict[str, tor
         model.config.save_pretrained(folder)
         return {published_name(class_name, name): x.shape for name, x in model.named_parameters()}
     with torch.device("cpu" if class_name.endswith("Scheduler") else "meta"):
-        model = getattr(diffusers, class_name)(**config)
+        library = diffusers if library_of(class_name) == "diffusers" else diffusers.pipelines.ltx
+        model = getattr(library, class_name)(**config)
     model.save_config(folder)
     tensors = model.state_dict() if isinstance(model, torch.nn.Module) else {}
     return {name: x.shape for name, x in tensors.items()}
 
 
 def write_twin(model: Architecture, folder: Path, shard_bytes: int = 2**32) -> None:
+    """ControlNets get folders too, but no place in the index: they are published apart."""
     torch.manual_seed(0)
     index = {"_class_name": model.pipeline, **model.index}
+    for part, (class_name, vocabulary) in model.tokenizers.items():
+        index[part] = ["transformers", class_name]
+        tokenizer = TOKENIZER_TRAINERS[vocabulary](shapes.all_captions(), folder / part)
+        if vocabulary == "qwen":
+            marker = tokenizer.convert_tokens_to_ids("<|image_pad|>")
+            model = model.but(text_encoder={"image_token_id": marker})
+    for part, (class_name, config) in model.processors.items():
+        index[part] = ["transformers", class_name]
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        (folder / part / "preprocessor_config.json").write_text(json.dumps(config))
     for part, (class_name, config) in model.parts.items():
         is_encoder = hasattr(transformers, class_name)
-        index[part] = ["transformers" if is_encoder else "diffusers", class_name]
+        if not part.startswith("controlnet"):
+            index[part] = ["transformers" if is_encoder else library_of(class_name), class_name]
         if sizes := write_config(class_name, config, folder / part):
             stem = folder / part / ("model" if is_encoder else "diffusion_pytorch_model")
             write_weights(sizes, stem, getattr(torch, model.stored_as), shard_bytes)
-    for part, (class_name, vocabulary) in model.tokenizers.items():
-        index[part] = ["transformers", class_name]
-        TOKENIZER_TRAINERS[vocabulary](shapes.all_captions(), folder / part)
     (folder / "model_index.json").write_text(json.dumps(index))
 
 

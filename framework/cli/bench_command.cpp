@@ -29,7 +29,7 @@ Report measure(const Engine& engine, const Order& order, int64_t repeat, Progres
   const Seconds typical{median(runs, &Seconds::encode), median(runs, &Seconds::denoise),
                         median(runs, &Seconds::decode)};
   Report entry = report_request(order, typical);
-  entry["seconds"]["step"] = typical.denoise / entry["steps"].get<double>();
+  entry["seconds"]["step"] = typical.denoise / std::max(entry["steps"].get<double>(), 1.0);
   entry["seconds"]["first_run"] = first.encode + first.denoise + first.decode;
   return entry;
 }

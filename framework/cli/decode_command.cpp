@@ -26,8 +26,8 @@ Outcome decode_command(const Options& options, Crew& crew) {
 
   const Engine engine = session.load();
   announce_order(session, options.latents_file, order);
-  Denoised denoised =
-      engine.restore(order, saved.latents(), saved.noise_dtype(session.blueprint().pipeline()));
+  Denoised denoised = engine.restore(order, saved.latents(), saved.noise_dtype(session.blueprint()),
+                                     saved.noise_state(order));
   const std::filesystem::path file = write_output(session, engine, order, denoised);
   announce_output(session, order, denoised.seconds, file);
   session.finish_report(engine);

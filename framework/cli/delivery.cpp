@@ -48,8 +48,9 @@ void announce_order(Session& session, const std::string& title, const Order& ord
 fs::path write_output(Session& session, const Engine& engine, const Order& order,
                       Denoised& denoised, const std::set<fs::path>& reserved) {
   const auto fill = [&](const Descriptor& file) {
-    const auto writer =
-        start_result(file, order.format, {order.task->extent(), denoised.latents, order.settings});
+    const auto writer = start_result(
+        file, order.format,
+        {order.task->extent(), denoised.latents, order.settings, denoised.noise.state()});
     const auto add = [&](const Tensor& pixels) { writer->add(pixels); };
     engine.decode(order, denoised, add, session.progress());
     writer->finish();

@@ -16,29 +16,21 @@ JobDocument assemble(const Options& options) {
   }
   // A whole table goes first, so that it cannot take the place of a flag.
   std::vector<std::string> assignments = options.assignments;
-  const auto keys = std::ranges::stable_partition(
-      assignments, [](const std::string& each) { return each.find('.') > each.find('='); });
+  const auto keys = std::stable_partition(
+      assignments.begin(), assignments.end(),
+      [](const std::string& each) { return each.find('.') > each.find('='); });
   const auto assign = [&](const std::string& assignment) { document.set(assignment); };
   const auto set_if_given = [&](const std::string& key, const auto& value) {
     if (value) {
       document.set(key, *value);
     }
   };
-  std::for_each(assignments.begin(), keys.begin(), assign);
+  std::for_each(assignments.begin(), keys, assign);
   set_if_given("model.path", options.model);
   set_if_given("request.prompt", options.prompt);
   set_if_given("request.output", options.output);
   set_if_given("parallel.ranks", options.ranks);
-  std::ranges::for_each(keys, assign);
-  return document;
-}
-
-/// Decides all that the job leaves open. Only one process does, and the ranks receive the result.
-JobDocument settle(JobDocument document, const Options& options, const Registry& /*registry*/,
-                   const Device& /*device*/) {
-  if (options.command != Command::decode) {
-    document.choose_seeds();
-  }
+  std::for_each(keys, assignments.end(), assign);
   return document;
 }
 
@@ -77,10 +69,14 @@ JobDocument receive_job(const Options& options, Crew& crew) {
   return document;
 }
 
-JobDocument agree_on_job(const JobDocument& received, const Options& options, Crew& crew,
-                         const Registry& registry, const Device& device) {
-  JobDocument settled = JobDocument::restore(
-      crew.follow(kSettledJob, [&] { return settle(received, options, registry, device).save(); }));
+JobDocument agree_on_job(const JobDocument& received, const Options& options, Crew& crew) {
+  JobDocument settled = JobDocument::restore(crew.follow(kSettledJob, [&] {
+    JobDocument seeded = received;
+    if (options.command != Command::decode) {
+      seeded.choose_seeds();
+    }
+    return seeded.save();
+  }));
   settled.keep_local_keys_of(received);
   return settled;
 }

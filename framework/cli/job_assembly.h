@@ -3,7 +3,6 @@
 #include "framework/cli/options.h"
 #include "framework/job/job_document.h"
 #include "framework/launch/crew.h"
-#include "framework/plugins/registry.h"
 
 // From the command line to the one job that all ranks run.
 namespace weft {
@@ -12,8 +11,7 @@ namespace weft {
 /// ranks, and checks that theirs is the same.
 JobDocument receive_job(const Options& options, Crew& crew);
 
-/// The job with all that it left open decided, by one process for all.
-JobDocument agree_on_job(const JobDocument& received, const Options& options, Crew& crew,
-                         const Registry& registry, const Device& device);
+/// The job with its missing seeds chosen, by one process for all.
+JobDocument agree_on_job(const JobDocument& received, const Options& options, Crew& crew);
 
 }  // namespace weft

@@ -46,9 +46,12 @@ std::string decode_line(const Options& run, const fs::path& latents, const fs::p
 
 }  // namespace
 
-LatentsBackup::LatentsBackup(const Options& options, const Order& order, const Tensor& latents,
+LatentsBackup::LatentsBackup(const Options& options, const Order& order, const Denoised& denoised,
                              const std::set<fs::path>& reserved)
-    : options_(&options), order_(&order), latents_(&latents), reserved_(&reserved) {
+    : options_(&options),
+      order_(&order),
+      bytes_(encode_latents(denoised.latents, order.settings, denoised.noise.state())),
+      reserved_(&reserved) {
   save_if_missing();
 }
 
@@ -64,8 +67,7 @@ void LatentsBackup::save_if_missing() {
   for (const fs::path& folder :
        {order_->output.parent_path(), fs::path("."), fs::temp_directory_path(ignored)}) {
     try {
-      file_ = write_whole_file(folder / name, encode_latents(*latents_, order_->settings),
-                               IfExists::number, *reserved_);
+      file_ = write_whole_file(folder / name, bytes_, IfExists::number, *reserved_);
       return;
     } catch (const std::exception& error) {
       problem_ = error.what();

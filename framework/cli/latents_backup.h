@@ -1,6 +1,7 @@
 #pragma once
 
 #include "framework/cli/options.h"
+#include "framework/engine/engine.h"
 #include "framework/engine/order.h"
 
 namespace weft {
@@ -11,7 +12,7 @@ class LatentsBackup {
  public:
   /// Tries the output's folder, the working directory and the temporary folder. It replaces no
   /// file, takes none of the identities in `reserved`, and does not fail. It keeps references.
-  LatentsBackup(const Options& options, const Order& order, const Tensor& latents,
+  LatentsBackup(const Options& options, const Order& order, const Denoised& denoised,
                 const std::set<std::filesystem::path>& reserved);
 
   /// For a file that could not be written, or has gone with its folder.
@@ -23,7 +24,7 @@ class LatentsBackup {
  private:
   const Options* options_;
   const Order* order_;
-  const Tensor* latents_;
+  std::string bytes_;
   const std::set<std::filesystem::path>* reserved_;
   std::filesystem::path file_;  // empty if no place would do
   std::string problem_;

@@ -56,7 +56,7 @@ void carry_over_entries(Session& session, const fs::path& report) {
 /// Decodes and writes a result. If that fails, its latents stay on the disk.
 Outcome finish(Session& session, const Engine& engine, const Order& order, Denoised& denoised,
                const std::set<fs::path>& all_outputs) {
-  LatentsBackup backup(session.options(), order, denoised.latents, all_outputs);
+  LatentsBackup backup(session.options(), order, denoised, all_outputs);
   session.crew().vitals().advise(backup.advice());
   fs::path file;
   try {

@@ -2,14 +2,24 @@
 
 #include "framework/cli/job_assembly.h"
 #include "framework/cli/report_file.h"
+#include "framework/job/input_keys.h"
 #include "framework/launch/fingerprint.h"
 
 namespace weft {
 namespace {
 
-nlohmann::json recommended_keys(const Pipeline& pipeline) {
+nlohmann::json recommended_keys(const Blueprint& blueprint, const Settings& request) {
+  const Pipeline& pipeline = *blueprint.pipeline_for(request).pipeline;
   nlohmann::json keys = pipeline.recommended_settings();
   keys.update(nlohmann::json(pipeline.recommended_texts()));
+  const auto is_given = [&](const char* key) { return request.set_by_user(key); };
+  if (is_given(kConditionsKey) || std::ranges::any_of(kInputKeys, is_given)) {  // its shape decides
+    keys.erase("width");
+    keys.erase("height");
+  }
+  if (is_given("latents")) {
+    keys.erase("num_frames");
+  }
   return keys;
 }
 
@@ -46,10 +56,10 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
                  saved != nullptr ? Phases::decoding : Phases::all) {
   crew.require_same("model", [&] { return model_fingerprint(blueprint_); });
   const nlohmann::json recommended = job_.file.empty() && saved == nullptr
-                                         ? recommended_keys(blueprint_.pipeline())
+                                         ? recommended_keys(blueprint_, job_.requests.front())
                                          : nlohmann::json::object();
   nlohmann::json base = recommended;
-  if (options.command == Command::plan) {
+  if (options.command == Command::plan && blueprint_.denoises()) {
     base["prompt"] = "";  // a plan needs none
   }
   orders_ = saved != nullptr ? std::vector{saved->order(job_, blueprint_)}
@@ -79,15 +89,16 @@ Job Session::agreed_job(const SavedLatents* saved) {
     print["the device"] = c10::DeviceTypeName(chosen_.device->type(), /*lower_case=*/true);
     return print;
   });
-  const Job job(agree_on_job(received_, *options_, *crew_, registry_, *chosen_.device));
+  const Job job(agree_on_job(received_, *options_, *crew_));
   return saved != nullptr ? saved->decoding_job(job) : job;
 }
 
 Arrangement Session::agreed_arrangement() {
   const Hardware hardware(job_, *chosen_.device, crew_->ranks_on_machine());
   return arrangement_of(crew_->follow("arrangement", [&] {
-    return keys_of(planner_.emplace(job_.parallel, blueprint_, registry_, hardware, orders_)
-                       .choose(warnings_));
+    return keys_of(
+        planner_.emplace(job_.parallel, blueprint_, registry_, hardware, orders_, progress_)
+            .choose(warnings_));
   }));
 }
 

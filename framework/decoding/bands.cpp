@@ -74,16 +74,25 @@ std::vector<int64_t> Bands::in_proportion(int64_t own) const {
   return counts;
 }
 
+auto Bands::divide(const Group& group, int64_t latent_rows) {
+  group_ = group;
+  latent_rows_ = shares_of(latent_rows, group.size());
+  return c10::make_scope_exit([this] { *this = Bands(); });
+}
+
+Tensor Bands::encode(const Group& group, const FrameEncoder& encoder, const FrameSource& frames,
+                     int64_t latent) {
+  const auto division = divide(group, frames.frame(0).size(kRows) / latent);
+  const Range rows = ranges_of(latent_rows_)[group.rank()];
+  const FrameSource own = frames.then([&](const Tensor& frame) {
+    return frame.slice(kRows, rows.first * latent, rows.last * latent);
+  });
+  return group.gather(encoder(own), kRows, latent_rows_);
+}
+
 void Bands::decode(const Group& group, const ClipDecoder& decoder, const LatentClip& clip,
                    Noise& noise, const FrameSink& sink) {
-  if (group.size() == 1) {
-    decoder(clip, noise, sink);
-    return;
-  }
-  group_ = group;
-  latent_rows_ = shares_of(clip.latents.size(kRows), group.size());
-  const auto restore = c10::make_scope_exit([this] { *this = Bands(); });
-
+  const auto division = divide(group, clip.latents.size(kRows));
   const auto own_rows = [&](const Tensor& x) {
     return x.split_with_sizes(latent_rows_, kRows)[group.rank()];
   };

@@ -6,14 +6,17 @@
 
 namespace weft {
 
-/// Exact spatial shards of an autoencoder: each rank decodes a band of rows. Convolutions borrow
+/// Exact spatial shards of an autoencoder: each rank works on a band of rows. Convolutions borrow
 /// their neighbours' edges, group norms merge their statistics, and attention gathers its keys.
-/// Outside decode(), the layers see whole pictures.
+/// Outside decode() and encode(), the layers see whole pictures.
 class Bands : public Canvas {
  public:
   /// The group has no more ranks than the latents have rows. Only its first calls `sink`.
   void decode(const Group& group, const ClipDecoder& decoder, const LatentClip& clip, Noise& noise,
               const FrameSink& sink);
+  /// The same for pictures whose latents are `latent` pixels high. All the group get the result.
+  Tensor encode(const Group& group, const FrameEncoder& encoder, const FrameSource& frames,
+                int64_t latent);
 
   std::vector<Band> surround(std::span<const Tensor> frames, int64_t reach) const override;
   Tensor whole_moments(const Tensor& moments) const override;
@@ -25,6 +28,8 @@ class Bands : public Canvas {
   class WideAttention;
   class BandNoise;
 
+  /// Divides the rows for as long as the result lives.
+  auto divide(const Group& group, int64_t latent_rows);
   /// How many each rank has of something of which this one has `own`: rows of any level, or pixels.
   std::vector<int64_t> in_proportion(int64_t own) const;
 

@@ -18,4 +18,7 @@ LatentClip cut_clip(LatentClip clip, const Cut& cut) {
   return clip;
 }
 
+/// From frames to [latent frames, any channels, height, width].
+using FrameEncoder = std::function<Tensor(const FrameSource& frames)>;
+
 }  // namespace weft

@@ -41,7 +41,7 @@ TileGrid choose_tiles(const VaeOptions& options, const Component& autoencoder,
                                                     text_of(size), ", found ", text_of(stride)));
   }
   require_whole_latents("tile_stride", stride);
-  return {size, stride, latent, own->blend_step, own->noisy};
+  return {size, stride, latent, own->blend_step, own->noisy, own->encoding_scale};
 }
 
 }  // namespace weft

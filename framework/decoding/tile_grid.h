@@ -19,6 +19,7 @@ struct TileGrid {
   int64_t latent;
   int64_t blend_step;
   bool noisy;
+  int64_t encoding_scale;
 };
 
 /// The job's tiles over the autoencoder's own. Throws an InputError if they do not suit it.

@@ -7,6 +7,9 @@
 
 namespace weft {
 
+/// Whether the role's components take part in the steps.
+inline bool takes_steps(Role role) { return role == Role::transformer || role == Role::controlnet; }
+
 struct PlannedComponent {
   /// Builds it from tensors without values, to find every fault in its files and in a TP plan.
   std::unique_ptr<Component> rehearse(const TpPlan& plan = {}, int64_t degree = 1) const;
@@ -19,6 +22,7 @@ struct PlannedComponent {
   ComponentFactory make;
   std::shared_ptr<TensorSource> source;
   AttentionChooser attention;
+  std::vector<std::string> extras;
   std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
 };
 
@@ -27,7 +31,18 @@ enum class MissingWeights : std::uint8_t {
   make_random,  // for a component that has no weight file
   assume,       // even for one that is partly downloaded
 };
-enum class Phases : std::uint8_t { all, decoding };
+
+struct NamedPipeline {
+  std::string class_name;
+  std::unique_ptr<Pipeline> pipeline;
+};
+
+/// The one in whose format noise is drawn: the first transformer, or else the first of all.
+template <class Use>
+const Use& drawing_component(const std::vector<Use>& uses) {
+  const auto transformer = std::ranges::find(uses, Role::transformer, &Use::role);
+  return transformer != uses.end() ? *transformer : uses.at(0);
+}
 
 /// A job's model, matched with plugins and checked against its files, with no weight read yet.
 class Blueprint {
@@ -36,21 +51,38 @@ class Blueprint {
             MissingWeights missing = MissingWeights::refuse, Phases phases = Phases::all);
 
   const ModelFolder& folder() const { return folder_; }
-  const std::string& pipeline_class() const { return pipeline_class_; }
-  const Pipeline& pipeline() const { return *pipeline_; }
+  /// The job's pipeline. If it names none, the folder's own, or the sibling that takes the request.
+  const NamedPipeline& pipeline_for(const Settings& request) const;
+  bool has(Role role) const {
+    return std::ranges::count(components_, role, &PlannedComponent::role) > 0;
+  }
   /// Those that the phases need.
   const std::vector<PlannedComponent>& components() const { return components_; }
   /// The components whose weights are random.
   const std::vector<std::string>& random_components() const { return random_components_; }
 
-  /// The folder's scheduler config under the job's [scheduler] table.
-  const Settings& scheduler_config() const { return scheduler_config_; }
-  const SchedulerFactory& make_scheduler() const { return make_scheduler_; }
+  /// Whether the pipeline has a transformer, and so a scheduler.
+  bool denoises() const { return static_cast<bool>(make_scheduler_); }
+  /// The folder's config under the job's [scheduler] table, and under the request's.
+  Settings scheduler_config(const Settings& request) const {
+    return scheduler_config_.overridden_by(request.table("scheduler"));
+  }
+  /// Null if the pipeline does not denoise.
+  std::unique_ptr<Scheduler> make_scheduler(const Settings& config, const Schedule& schedule,
+                                            Warnings& warnings) const {
+    return denoises() ? make_scheduler_(config, schedule, warnings) : nullptr;
+  }
 
  private:
+  NamedPipeline make_pipeline(const std::string& class_name, const std::string& asker) const;
+  /// Of all the pipelines that the requests take.
+  std::vector<ComponentUse> uses_of(const std::vector<Settings>& requests) const;
+
   ModelFolder folder_;
-  std::string pipeline_class_;
-  std::unique_ptr<Pipeline> pipeline_;
+  const Registry* registry_;
+  bool is_named_;
+  NamedPipeline own_;
+  mutable std::map<std::string, NamedPipeline> siblings_;  // made as requests call for them
   std::vector<PlannedComponent> components_;
   std::vector<std::string> random_components_;
   Settings scheduler_config_;

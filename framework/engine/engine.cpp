@@ -19,7 +19,7 @@ double seconds_of(const std::function<void()>& work) {
 }
 
 /// [3, height, width] in about -1..1, as a PixelSink takes it.
-Tensor to_pixels(const Tensor& frame) {
+Tensor for_pixel_sink(const Tensor& frame) {
   return frame.to(at::kFloat).permute({1, 2, 0}).mul(0.5).add_(0.5).clamp_(0, 1).contiguous().cpu();
 }
 
@@ -53,31 +53,42 @@ double Engine::timed(Role role, const std::function<void()>& phase) const {
 }
 
 Denoised Engine::denoise(const Order& order, Observer& observer) const {
-  TORCH_CHECK(!loaded_.experts().empty(), blueprint_->pipeline_class(), " names no transformer");
   const c10::InferenceMode inference;
   const Task& task = *order.task;
-  Denoised result{{}, SeededNoise(order.draw, loaded_.experts().front().placement), {}};
+  const at::ScalarType dtype = drawing_component(blueprint_->components()).dtype;
+  Denoised result{{}, SeededNoise(order.draw, {resources_.site.processor, dtype}), {}};
+  const auto scheduler = scheduler_of(order, *blueprint_);
 
   observer.begin("encoding");
-  std::vector<NamedTensors> conditioning;
+  const Submodules submodules(loaded_, observer);
+  Encoded encoded;
   result.seconds.encode =
-      timed(Role::text_encoder, [&] { conditioning = task.encode(Submodules(loaded_, observer)); });
+      timed(Role::text_encoder, [&] { encoded.conditioning = task.encode(submodules); });
+  result.seconds.encode += timed(Role::autoencoder, [&] {
+    encoded.start = task.start(submodules, result.noise, first_sigma(scheduler.get()));
+  });
   result.seconds.denoise = timed(Role::transformer, [&] {
-    result.latents = Denoiser{loaded_.experts(), resources_.site.mesh}.run(
-        task, conditioning, *scheduler_of(order, *blueprint_), result.noise, observer);
+    result.latents =
+        task.final_latents(scheduler ? Denoiser(loaded_.stacks(), resources_.site.mesh, task,
+                                                encoded, *scheduler, result.noise, observer)
+                                           .run()
+                                     : encoded.start.latents);
   });
   return result;
 }
 
-Denoised Engine::restore(const Order& order, const Tensor& latents, at::ScalarType dtype) const {
+Denoised Engine::restore(const Order& order, const Tensor& latents, at::ScalarType dtype,
+                         const std::string& noise_state) const {
   const c10::InferenceMode inference;
-  // A decoder may draw noise too, so the draws before it are made again. Values do not affect them.
+  // A decoder may draw noise too. Without its state, the draws of plain steps are made again.
   SeededNoise noise(order.draw, {resources_.site.processor, dtype});
-  const Tensor zeros = at::zeros_like(order.task->initial_latents(noise));
-  const auto scheduler = scheduler_of(order, *blueprint_);
-  const int64_t steps = std::ssize(scheduler->timesteps());
-  for (int64_t step = 0; step < steps; ++step) {
-    scheduler->step(step, zeros, zeros, noise);
+  if (!noise_state.empty()) {
+    noise.resume(noise_state);
+  } else if (const auto scheduler = scheduler_of(order, *blueprint_)) {
+    const Tensor zeros = at::zeros_like(order.task->initial_latents(noise));
+    for (int64_t step = 0; step < std::ssize(scheduler->timesteps()); ++step) {
+      scheduler->step(step, zeros, zeros, noise);
+    }
   }
   return {latents.to(resources_.site.processor), noise, {}};
 }
@@ -106,7 +117,7 @@ void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sin
       TORCH_CHECK(frame.sizes() == shape && done < extent.frames, "expected ", extent.frames,
                   " frames of ", at::IntArrayRef(shape), " from the decoder; frame ", done + 1,
                   " is ", frame.sizes());
-      const Tensor pixels = to_pixels(frame);
+      const Tensor pixels = for_pixel_sink(frame);
       in_sink += seconds_of([&] { sink(pixels); });
       observer.decoded("frame", ++done, extent.frames);
       if (done < extent.frames) {  // a result that is whole is worth keeping

@@ -45,7 +45,8 @@ class Engine {
   /// Encodes the prompts and takes every step.
   Denoised denoise(const Order& order, Observer& observer) const;
   /// Takes the place of denoise() for the latents that it once gave, with noise drawn in `dtype`.
-  Denoised restore(const Order& order, const Tensor& latents, at::ScalarType dtype) const;
+  Denoised restore(const Order& order, const Tensor& latents, at::ScalarType dtype,
+                   const std::string& noise_state) const;
   /// The leading rank hands each frame to `sink` as it is made, and records the time spent outside
   /// `sink`.
   void decode(const Order& order, Denoised& denoised, const PixelSink& sink,

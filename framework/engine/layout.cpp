@@ -31,6 +31,15 @@ class Plans {
                                     "parallel.ulysses and parallel.ring")(component_->config);
   }
 
+  /// The prefix of a transformer's planner may fit its autoencoder's name too.
+  bool allows_bands() const {
+    try {
+      return has_cp_plan() && cp_plan() == plan_of_bands();
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
   /// Checked against the component's layers.
   TpPlan tp_plan(int64_t degree) const {
     TpPlan plan = options_.tp_plan
@@ -98,6 +107,18 @@ ComponentLayout lay_out_transformer(const Plans& plans, const Degrees& degrees) 
   return layout;
 }
 
+/// What its planners cannot divide, each rank computes whole.
+ComponentLayout lay_out_controlnet(const Plans& plans, const Degrees& degrees) {
+  ComponentLayout layout{degrees.ranks()};
+  if (degrees.tensor > 1 && plans.widest_tp(degrees.tensor, /*divides=*/true) == degrees.tensor) {
+    layout.tp_plan = plans.tp_plan(degrees.tensor);
+  }
+  if (degrees.ranks() > degrees.tensor && plans.has_cp_plan()) {
+    layout.cp_plan = plans.cp_plan();
+  }
+  return layout;
+}
+
 ComponentLayout lay_out_encoder(const Plans& plans, int64_t ranks) {
   const int64_t degree = plans.widest_tp(ranks, /*divides=*/false);
   return {degree, degree > 1 ? plans.tp_plan(degree) : TpPlan()};
@@ -105,14 +126,10 @@ ComponentLayout lay_out_encoder(const Plans& plans, int64_t ranks) {
 
 ComponentLayout lay_out_autoencoder(const PlannedComponent& component, const Plans& plans,
                                     int64_t ranks) {
-  if (ranks == 1 || !plans.has_cp_plan()) {
-    return {component.tiles && !component.tiles->noisy ? ranks : 1};
+  if (ranks > 1 && plans.allows_bands()) {
+    return {.ranks = ranks, .cp_plan = plan_of_bands()};
   }
-  if (plans.cp_plan() != plan_of_bands()) {
-    throw InputError("the CP plan of ", component.class_name,
-                     " is not plan_of_bands(), the only one for an autoencoder");
-  }
-  return {.ranks = ranks, .cp_plan = plan_of_bands()};
+  return {component.tiles && !component.tiles->noisy ? ranks : 1};
 }
 
 }  // namespace
@@ -146,6 +163,10 @@ Layout::Layout(const Arrangement& arrangement, const ParallelOptions& options,
   for (const PlannedComponent& component : blueprint.components()) {
     if (component.role == Role::transformer) {
       components[component.name] = lay_out_transformer({component, options, registry}, degrees);
+    } else if (component.role == Role::controlnet) {
+      components[component.name] = modules.contains(component.role)
+                                       ? lay_out_controlnet({component, {}, registry}, degrees)
+                                       : ComponentLayout{degrees.ranks()};
     }
   }
 }
@@ -174,8 +195,7 @@ Warnings idle_keys(const ParallelOptions& options, const Layout& layout,
          layout.modules.contains(component.role) && layout.components.at(component.name).ranks == 1,
          concat("on ", component.name, ", which runs on one rank"));
   }
-  const auto names = options.table.find<std::vector<std::string>>("modules");
-  idle("modules", names && std::ranges::count(*names, "controlnet") > 0,
+  idle("modules", layout.modules.contains(Role::controlnet) && !blueprint.has(Role::controlnet),
        "on controlnet: the job has none");
   return warnings;
 }

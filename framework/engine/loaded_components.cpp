@@ -11,8 +11,8 @@ LoadedComponents::LoadedComponents(const ModelFolder& folder,
   for (const PlannedComponent& plan : components) {
     Entry& entry =
         entries_.emplace(plan.name, Entry{plan, layout.components.at(plan.name)}).first->second;
-    if (plan.role == Role::transformer) {
-      entry.group = mesh.tensor();
+    if (takes_steps(plan.role)) {
+      entry.group = entry.layout.tp_plan.empty() ? Group() : mesh.tensor();
       if (layout.fsdp && mesh.replicas().size() > 1) {
         entry.stored = std::make_unique<ShardedWeights>(mesh.replicas(), *site_.ops,
                                                         Placement{site_.processor, plan.dtype});
@@ -37,12 +37,17 @@ void LoadedComponents::load(Entry& entry, Observer& observer) {
   ShardLoader loader(*plan.source, *site_.ops, placement,
                      {{entry.layout.tp_plan, entry.group}, entry.stored.get(), entry.bands.get()},
                      plan.attention);
+  loader.want(plan.extras);
   loader.on_read([&] { observer.poll(); });
   entry.component = plan.make(plan.config, Weights(loader));
   weight_bytes_ += loader.loaded_bytes();
   if (plan.role == Role::transformer) {
-    experts_.push_back({plan.name, &get<Transformer>(plan.name), placement, entry.layout.cp_plan,
-                        site_.pieces, entry.stored.get()});
+    stacks_.experts.push_back({plan.name, &get<Transformer>(plan.name), placement,
+                               entry.layout.cp_plan, site_.pieces, entry.stored.get()});
+  } else if (plan.role == Role::controlnet) {
+    stacks_.controlnets[plan.name] = {plan.name,    &get<ControlNet>(plan.name),
+                                      placement,    entry.layout.cp_plan,
+                                      site_.pieces, entry.stored.get()};
   }
 }
 

@@ -32,17 +32,21 @@ class LoadedComponents {
   const Site& site() const { return site_; }
   int64_t weight_bytes() const { return weight_bytes_; }
   const Entry& entry(const std::string& name) const { return entries_.at(name); }
-  /// In the pipeline's order.
-  const std::vector<Expert>& experts() const { return experts_; }
+  const Stacks& stacks() const { return stacks_; }
   /// The most ranks that any component of the role has.
   int64_t ranks_of(Role role) const;
+
+  /// The error about a component that is not of the kind that its pipeline needs.
+  InputError misfit(const std::string& name) const {
+    return InputError(folder_->index_file(), ": ", name, ": a ", folder_->class_of(name),
+                      " cannot serve as this");
+  }
 
   template <class Kind>
   const Kind& get(const std::string& name) const {
     const auto* found = dynamic_cast<const Kind*>(entry(name).component.get());
     if (found == nullptr) {
-      throw InputError(folder_->index_file(), ": ", name, ": a ", folder_->class_of(name),
-                       " cannot serve as this");
+      throw misfit(name);
     }
     return *found;
   }
@@ -53,7 +57,7 @@ class LoadedComponents {
   const ModelFolder* folder_;
   Site site_;
   std::map<std::string, Entry> entries_;
-  std::vector<Expert> experts_;
+  Stacks stacks_;
   int64_t weight_bytes_ = 0;
 };
 

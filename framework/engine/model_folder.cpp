@@ -1,29 +1,64 @@
 #include "framework/engine/model_folder.h"
 
+#include "framework/engine/input_files.h"
+#include "framework/job/input_keys.h"
 #include "weft/files.h"
 
 namespace weft {
 
+namespace {
+
 namespace fs = std::filesystem;
 
-ModelFolder::ModelFolder(fs::path path, const Registry& registry)
-    : path_(std::move(path)), registry_(&registry) {
-  if (std::error_code ignored; !fs::is_directory(path_, ignored)) {
+void require_folder(const fs::path& path, const char* key) {
+  if (std::error_code ignored; !fs::is_directory(path, ignored)) {
     throw InputError(
-        "model.path: ", path_.string(),
+        key, ": ", path.string(),
         " is not a folder; expected a model in diffusers' layout, such as `hf download "
         "OWNER/NAME --local-dir FOLDER` fetches");
   }
-  index_ = read_json(index_file());
 }
 
-std::string ModelFolder::name() const { return fs::canonical(path_).filename(); }
+/// Puts the key before what is wrong with its file.
+template <class Open>
+auto open_input(const Settings& request, const std::string& key, const Open& open) {
+  TORCH_CHECK(std::ranges::count(kInputKeys, key) > 0, key, " is not a key that names an input");
+  try {
+    return open();
+  } catch (const InputError& error) {
+    throw request.error(key, error.what());
+  }
+}
+
+}  // namespace
+
+ModelFolder::ModelFolder(fs::path path, const Registry& registry, Phases phases,
+                         const std::vector<fs::path>& controlnets)
+    : path_(std::move(path)), registry_(&registry), phases_(phases) {
+  require_folder(path_, "model.path");
+  index_ = read_json(index_file());
+  for (const fs::path& folder : controlnets) {
+    require_folder(folder, "model.controlnet");
+    controlnets_.emplace(controlnet_name(controlnets_.size()), folder);
+  }
+}
+
+fs::path ModelFolder::path_of(const std::string& part) const {
+  return controlnets_.contains(part) ? controlnets_.at(part) : path_ / part;
+}
+
+std::string ModelFolder::name(const std::string& part) const {
+  return fs::canonical(path_of(part)).filename();
+}
 
 std::string ModelFolder::pipeline_class() const {
   return index().require<std::string>("_class_name");
 }
 
 std::string ModelFolder::class_of(const std::string& part) const {
+  if (controlnets_.contains(part)) {
+    return config(part).require<std::string>("_class_name");
+  }
   const nlohmann::json entry = index_.value(part, nlohmann::json());
   if (!entry.is_array() || entry.size() != 2 || !entry[1].is_string()) {
     throw InputError(index_file(), ": ", part, ": expected [library, class], found ", entry.dump());
@@ -35,12 +70,20 @@ Settings ModelFolder::index() const { return {index_, index_file() + ": "}; }
 
 bool ModelFolder::has(const std::string& component) const {
   const nlohmann::json entry = index_.value(component, nlohmann::json());
-  return entry.is_array() && !entry.empty() && !entry.back().is_null();
+  return controlnets_.contains(component) ||
+         (entry.is_array() && !entry.empty() && !entry.back().is_null());
 }
 
 Settings ModelFolder::config(const std::string& component) const {
+  const fs::path folder = path_of(component);
+  if (component.ends_with("processor")) {  // transformers 5 saves an image processor inside another
+    return fs::exists(folder / "processor_config.json") &&
+                   !fs::exists(folder / "preprocessor_config.json")
+               ? Settings::from_config(folder / "processor_config.json").table("image_processor")
+               : Settings::from_config(folder / "preprocessor_config.json");
+  }
   return Settings::from_config(
-      path_ / component / (component == "scheduler" ? "scheduler_config.json" : "config.json"));
+      folder / (component == "scheduler" ? "scheduler_config.json" : "config.json"));
 }
 
 std::shared_ptr<const Tokenizer> ModelFolder::tokenizer(const std::string& name) const {
@@ -52,6 +95,39 @@ std::shared_ptr<const Tokenizer> ModelFolder::tokenizer(const std::string& name)
   } catch (const std::exception& error) {
     throw InputError((path_ / name).string(), ": not a valid ", class_of(name), ": ", error.what());
   }
+}
+
+std::vector<std::shared_ptr<const Picture>> ModelFolder::pictures(const Settings& request,
+                                                                  const std::string& key) const {
+  std::vector<std::shared_ptr<const Picture>> pictures;
+  for (const std::string& file : request.list<std::string>(key)) {
+    pictures.push_back(phases_ == Phases::decoding
+                           ? std::make_shared<SpentInput>(Extent{1, 1})
+                           : open_input(request, key, [&] { return open_picture(file); }));
+  }
+  return pictures;
+}
+
+std::shared_ptr<const Clip> ModelFolder::clip(const Settings& request, const std::string& key,
+                                              int64_t most_frames) const {
+  const auto files = request.list<std::string>(key);
+  if (files.empty()) {
+    return nullptr;
+  }
+  return phases_ == Phases::decoding
+             ? std::make_shared<SpentInput>(Extent{1, 1, most_frames})
+             : open_input(request, key, [&] { return open_clip(files, most_frames); });
+}
+
+std::optional<StoredLatents> ModelFolder::latents(const Settings& request,
+                                                  const std::string& key) const {
+  const auto file = request.find<std::string>(key);
+  if (!file) {
+    return std::nullopt;
+  }
+  return phases_ == Phases::decoding
+             ? StoredLatents{{1, 1}, {}}
+             : open_input(request, key, [&] { return open_latents(*file); });
 }
 
 }  // namespace weft

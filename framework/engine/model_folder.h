@@ -7,14 +7,19 @@
 
 namespace weft {
 
+enum class Phases : std::uint8_t { all, decoding };
+
 /// A model in diffusers' layout: model_index.json, and a folder for each part that it names.
+/// ControlNets may lie elsewhere.
 class ModelFolder : public ModelInfo {
  public:
-  ModelFolder(std::filesystem::path path, const Registry& registry);
+  ModelFolder(std::filesystem::path path, const Registry& registry, Phases phases = Phases::all,
+              const std::vector<std::filesystem::path>& controlnets = {});
 
   const std::filesystem::path& path() const { return path_; }
-  /// The folder's own name, which unlike its path may go into a picture's metadata.
-  std::string name() const;
+  std::filesystem::path path_of(const std::string& part) const;
+  /// The name of its folder or a part's, which unlike a path may go into a picture's metadata.
+  std::string name(const std::string& part = "") const;
   std::string index_file() const { return path_ / "model_index.json"; }
   std::string pipeline_class() const;
   std::string class_of(const std::string& part) const;
@@ -23,11 +28,19 @@ class ModelFolder : public ModelInfo {
   bool has(const std::string& component) const override;
   Settings config(const std::string& component) const override;
   std::shared_ptr<const Tokenizer> tokenizer(const std::string& name) const override;
+  std::vector<std::shared_ptr<const Picture>> pictures(const Settings& request,
+                                                       const std::string& key) const override;
+  std::shared_ptr<const Clip> clip(const Settings& request, const std::string& key,
+                                   int64_t most_frames) const override;
+  std::optional<StoredLatents> latents(const Settings& request,
+                                       const std::string& key) const override;
 
  private:
   std::filesystem::path path_;
   const Registry* registry_;
+  Phases phases_;
   nlohmann::json index_;
+  std::map<std::string, std::filesystem::path> controlnets_;
 };
 
 }  // namespace weft

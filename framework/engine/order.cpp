@@ -1,5 +1,6 @@
 #include "framework/engine/order.h"
 
+#include "framework/job/input_keys.h"
 #include "framework/media/whole_file.h"
 
 namespace weft {
@@ -16,13 +17,24 @@ std::string settings_text(const nlohmann::json& settings) {
 nlohmann::json describe(const Settings& request, const Order& order, const Blueprint& blueprint) {
   nlohmann::json settings = request.effective();
   settings.erase("output");
+  visit_inputs(settings, [](std::string& path) { path = fs::path(path).filename(); });
   const Extent extent = order.task->extent();
+  for (const auto& [key, made] : {std::pair("width", extent.width),
+                                  {"height", extent.height},
+                                  {"num_frames", extent.frames}}) {
+    if (settings.value(key, made) != made) {
+      settings[kAskedKey][key] = settings[key];
+    }
+    settings[key] = made;
+  }
   settings.update({{"model", blueprint.folder().name()},
-                   {"pipeline", blueprint.pipeline_class()},
-                   {"width", extent.width},
-                   {"height", extent.height},
-                   {"num_frames", extent.frames},
+                   {"pipeline", blueprint.pipeline_for(request).class_name},
                    {"scheduler", order.scheduler.effective()}});
+  for (const ComponentUse& use : blueprint.pipeline_for(request).pipeline->components()) {
+    if (use.role == Role::controlnet) {
+      settings["controlnet"].push_back(blueprint.folder().name(use.name));
+    }
+  }
   for (const PlannedComponent& component : blueprint.components()) {
     settings["dtypes"][component.name] = dtype_name(component.dtype);
     if (component.tiles) {
@@ -32,6 +44,14 @@ nlohmann::json describe(const Settings& request, const Order& order, const Bluep
     }
   }
   return settings;
+}
+
+void refuse_unused_inputs(const Settings& request, const std::string& pipeline) {
+  for (const char* key : kInputKeys) {
+    if (request.set_by_user(key) && !request.effective().contains(key)) {
+      throw request.error(key, concat(pipeline, " cannot use this input with this model"));
+    }
+  }
 }
 
 FileFormat read_format(const Settings& request, const fs::path& output, const Extent& extent) {
@@ -87,7 +107,7 @@ std::set<fs::path> outputs_of(const std::vector<Order>& orders) {
 
 Order check_request(const Settings& request, const Job& job, const Blueprint& blueprint) {
   Order order{};
-  order.task = blueprint.pipeline().accept(request, order.warnings);
+  order.task = blueprint.pipeline_for(request).pipeline->accept(request, order.warnings);
   const Extent extent = order.task->extent();
   const bool is_video = extent.frame_rate > 0;
   const std::string job_name = job.file.empty() ? "weft" : job.file.stem().string();
@@ -96,10 +116,16 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
       .seed = request.require<int64_t>("seed"),
       .count = request.integer(is_video ? "num_videos_per_prompt" : "num_images_per_prompt", 1,
                                kResultsPerRequest)};
-  order.scheduler = blueprint.scheduler_config().overridden_by(request.table("scheduler"));
+  order.scheduler = blueprint.scheduler_config(request);
+  refuse_unused_inputs(request, blueprint.pipeline_for(request).class_name);
   request.refuse_unknown_keys();
   order.format = read_format(request, order.output, extent);
-  blueprint.make_scheduler()(order.scheduler, order.task->schedule(), order.warnings);
+  const Schedule schedule = order.task->schedule();
+  const auto scheduler = blueprint.make_scheduler(order.scheduler, schedule, order.warnings);
+  if (schedule.skipped > 0 && scheduler->timesteps().size() == schedule.sigmas.size()) {
+    throw InputError(blueprint.folder().class_of("scheduler"),
+                     " cannot skip the steps that a picture stands in for");
+  }
   order.scheduler.refuse_unknown_keys();
   warn_of_idle_tiles(job, blueprint, order);
   order.settings = settings_text(describe(request, order, blueprint));
@@ -108,7 +134,7 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
 
 std::unique_ptr<Scheduler> scheduler_of(const Order& order, const Blueprint& blueprint) {
   Warnings already_given;
-  return blueprint.make_scheduler()(order.scheduler, order.task->schedule(), already_given);
+  return blueprint.make_scheduler(order.scheduler, order.task->schedule(), already_given);
 }
 
 void amend_settings(Order& order, const nlohmann::json& changes) {

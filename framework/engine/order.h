@@ -11,6 +11,10 @@ namespace weft {
 /// The setting that says which of its request's results a file holds, if there are several.
 constexpr const char* kIndexKey = "image_index";
 
+/// The setting that holds the sides and the length that were asked for, where the result has
+/// others.
+constexpr const char* kAskedKey = "asked";
+
 /// One result to make: a checked request, or one picture or video of it.
 struct Order {
   std::shared_ptr<const Task> task;

@@ -31,17 +31,28 @@ nlohmann::json amended(nlohmann::json keys, const Settings& given, const Order& 
 }  // namespace
 
 SavedLatents::SavedLatents(const std::filesystem::path& file)
-    : origin_(file.string() + ": "), file_(file) {}
+    : origin_(file.string() + ": "), file_(file) {
+  try {
+    if (!file_.noise_state.empty()) {
+      SeededNoise({}, {}).resume(file_.noise_state);
+    }
+  } catch (const InputError& error) {
+    throw InputError(origin_, error.what());
+  }
+}
 
-at::ScalarType SavedLatents::noise_dtype(const Pipeline& pipeline) const {
-  const std::vector<ComponentUse> uses = pipeline.components();
-  const auto transformer = std::ranges::find(uses, Role::transformer, &ComponentUse::role);
-  TORCH_CHECK(transformer != uses.end(), "the pipeline names no transformer");
+at::ScalarType SavedLatents::noise_dtype(const Blueprint& blueprint) const {
+  const std::vector<ComponentUse> uses = blueprint.pipeline_for(recorded()).pipeline->components();
+  const std::string name = drawing_component(uses).name;
   const Settings dtypes = recorded().table("dtypes");
-  if (const auto dtype = read_dtype(dtypes, transformer->name)) {
+  if (const auto dtype = read_dtype(dtypes, name)) {
     return *dtype;
   }
-  throw dtypes.error(transformer->name, "missing; expected a number format");
+  throw dtypes.error(name, "missing; expected a number format");
+}
+
+std::string SavedLatents::noise_state(const Order& order) const {
+  return order.draw.seed == recorded().require<int64_t>("seed") ? file_.noise_state : "";
 }
 
 Job SavedLatents::decoding_job(Job job) const {
@@ -57,13 +68,15 @@ Job SavedLatents::decoding_job(Job job) const {
 nlohmann::json SavedLatents::recorded_request(const Blueprint& blueprint,
                                               Warnings& warnings) const {
   nlohmann::json keys = file_.settings;
-  for (const char* key : {"model", "pipeline", "dtypes", "vae", kIndexKey, "output"}) {
+  recorded().table(kAskedKey);  // refuses what is not a table
+  keys.update(keys.value(kAskedKey, nlohmann::json::object()));
+  for (const char* key :
+       {"model", "controlnet", "pipeline", "dtypes", "vae", kAskedKey, kIndexKey, "output"}) {
     keys.erase(key);
   }
   const Settings trial(keys, origin_);
-  const auto task = blueprint.pipeline().accept(trial, warnings);
-  blueprint.make_scheduler()(blueprint.scheduler_config().overridden_by(trial.table("scheduler")),
-                             task->schedule(), warnings);
+  const auto task = blueprint.pipeline_for(trial).pipeline->accept(trial, warnings);
+  blueprint.make_scheduler(blueprint.scheduler_config(trial), task->schedule(), warnings);
   // Every file records its size and length, even if its pipeline has no such keys.
   for (const char* key : {"width", "height", "num_frames"}) {
     if (!trial.effective().contains(key)) {
@@ -94,12 +107,11 @@ void SavedLatents::require_fit(const Order& order) const {
 
 Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
   const Settings settings = recorded();
-  if (const auto made_by = settings.require<std::string>("pipeline");
-      made_by != blueprint.pipeline_class()) {
-    throw settings.error(
-        "pipeline", concat("expected the job's ", blueprint.pipeline_class(), ", found ", made_by));
+  const std::string& expected = blueprint.pipeline_for(settings).class_name;
+  if (const auto made_by = settings.require<std::string>("pipeline"); made_by != expected) {
+    throw settings.error("pipeline", concat("expected the job's ", expected, ", found ", made_by));
   }
-  noise_dtype(blueprint.pipeline());
+  noise_dtype(blueprint);
 
   Warnings of_the_run;
   const nlohmann::json keys = recorded_request(blueprint, of_the_run);

@@ -14,8 +14,10 @@ class SavedLatents {
   /// With no batch axis.
   Tensor latents() const { return file_.latents[0]; }
   /// The format in which the run drew its noise.
-  at::ScalarType noise_dtype(const Pipeline& pipeline) const;
+  at::ScalarType noise_dtype(const Blueprint& blueprint) const;
 
+  /// Where the run left its noise. Empty if that is not known, or the order has another seed.
+  std::string noise_state(const Order& order) const;
   /// The job on one rank, with the run's format for the autoencoder unless it asks for another.
   Job decoding_job(Job job) const;
   /// The run's order, under those keys of the job's one request that bear on decoding.

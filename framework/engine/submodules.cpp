@@ -1,6 +1,8 @@
 #include "framework/engine/submodules.h"
 
-#include "framework/decoding/tiled_decode.h"
+#include <ATen/ops/cat.h>
+
+#include "framework/decoding/tiles.h"
 #include "framework/sampling/finite.h"
 
 namespace weft {
@@ -34,6 +36,72 @@ EncodedText Submodules::encode_text(const std::string& encoder,
   std::erase_if(parts, [](const auto& part) { return !part.second.defined(); });
   parts = site.mesh.world().broadcast(std::move(parts), site.processor);
   return {parts["tokens"], parts["pooled"]};
+}
+
+Tensor Submodules::shared(const Tensor& result, int64_t holders) const {
+  const Mesh& mesh = loaded_->site().mesh;
+  if (holders == mesh.degrees().ranks()) {
+    return result;
+  }
+  return mesh.world()
+      .broadcast(mesh.leads() ? NamedTensors{{"result", result}} : NamedTensors(), device())
+      .at("result");
+}
+
+Tensor Submodules::run(const std::string& component,
+                       const std::function<Tensor(const Component&)>& work) const {
+  const LoadedComponents::Entry& entry = loaded_->entry(component);
+  Tensor result;
+  if (entry.component) {
+    try {
+      result = work(*entry.component);
+    } catch (const std::bad_cast&) {
+      throw loaded_->misfit(component);
+    }
+    require_finite(all_finite(result), component + ", while reading an input", entry.plan.dtype);
+  }
+  return shared(result, entry.layout.ranks);
+}
+
+Encoding Submodules::encode_frames(const std::string& autoencoder,
+                                   const FrameSource& frames) const {
+  const LoadedComponents::Entry& entry = loaded_->entry(autoencoder);
+  const Mesh& mesh = loaded_->site().mesh;
+  // Tiles blend the logs of the deviations.
+  const FrameEncoder encoder = [&](const FrameSource& own) {
+    const Encoding encoding =
+        loaded_->get<Decoder>(autoencoder).encode(own.then([&](const Tensor& frame) {
+          observer_->poll();
+          return frame.to(device());
+        }));
+    Tensor both = at::cat({encoding.mean, encoding.deviation.log()}, 1);
+    require_finite(all_finite(both), autoencoder + ", while encoding a picture", entry.plan.dtype);
+    return both;
+  };
+
+  const Tensor first = frames.frame(0);
+  // A dry run needs only their shape.
+  const FrameSource clip =
+      device().is_meta() ? FrameSource::of(std::vector(frames.count, first)) : frames;
+  const Sides size = {first.size(2), first.size(3)};
+  const auto tiling = entry.bands ? loaded_->get<Decoder>(autoencoder).tiling() : std::nullopt;
+  const int64_t bands = tiling ? std::min(entry.layout.ranks, size[0] / tiling->latent) : 1;
+  Tensor both;
+  if (const std::optional<TileGrid>& tiles = entry.plan.tiles; tiles && tiles->cuts(size)) {
+    if (entry.component) {
+      both = encode_in_tiles(*tiles, mesh.first(entry.layout.ranks), encoder, clip, device(),
+                             *observer_);
+    }
+    both = shared(both, 1);
+  } else {
+    if (mesh.rank() < bands) {
+      both = bands == 1 ? encoder(clip)
+                        : entry.bands->encode(mesh.first(bands), encoder, clip, tiling->latent);
+    }
+    both = shared(both, bands);
+  }
+  const auto halves = both.chunk(2, 1);
+  return {halves[0], halves[1].exp()};
 }
 
 void Submodules::run_decoder(const std::string& name, const ClipDecoder& decoder,

@@ -5,19 +5,25 @@
 namespace weft {
 
 /// The text encoders and autoencoders as a task sees them. Results are checked for NaN, and do not
-/// show how many ranks made them. Every rank encodes, and those that hold an autoencoder decode,
-/// but only the leading one gets a clip's frames.
+/// show how many ranks made them. Every rank gets what is encoded, and those that hold an
+/// autoencoder decode, but only the leading one gets a clip's frames.
 class Submodules : public Components {
  public:
   Submodules(const LoadedComponents& loaded, Observer& observer)
       : loaded_(&loaded), observer_(&observer) {}
 
   EncodedText encode_text(const std::string& encoder, std::span<const int64_t> ids) const override;
+  Encoding encode_frames(const std::string& autoencoder, const FrameSource& frames) const override;
   Tensor decode(const std::string& autoencoder, const Tensor& latents) const override;
   void decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
                    const FrameSink& sink) const override;
+  at::Device device() const override { return loaded_->site().processor; }
 
  private:
+  Tensor run(const std::string& component,
+             const std::function<Tensor(const Component&)>& work) const override;
+  /// Gives all ranks a result that the first `holders` have.
+  Tensor shared(const Tensor& result, int64_t holders) const;
   void run_decoder(const std::string& name, const ClipDecoder& decoder, const LatentClip& clip,
                    Noise& noise, const FrameSink& sink) const;
 

@@ -57,6 +57,7 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   root.refuse_unknown_keys();
 
   model = model_table.require<std::string>("path");
+  std::ranges::copy(model_table.list<std::string>("controlnet"), std::back_inserter(controlnets));
   pipeline = model_table.find<std::string>("pipeline");
   device = model_table.get<std::string>("device", "auto");
   std::ranges::transform(device, device.begin(),

@@ -31,6 +31,7 @@ struct Job {
 
   std::filesystem::path file;  // empty for a job from the command line alone
   std::filesystem::path model;
+  std::vector<std::filesystem::path> controlnets;
   std::optional<std::string> pipeline;
   std::string device;
   // Nothing stands for auto.

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <random>
 
+#include "framework/job/input_keys.h"
 #include "weft/error.h"
 #include "weft/files.h"
 
@@ -15,7 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 using nlohmann::json;
 
-constexpr std::array kLocalKeys = {std::pair("model", "path"), std::pair("parallel", "threads")};
+constexpr std::array kLocalKeys = {std::pair("model", "path"), std::pair("model", "controlnet"),
+                                   std::pair("parallel", "threads")};
 
 void erase_key(json& tables, const char* table, const char* key) {
   if (tables.contains(table) && tables[table].is_object()) {
@@ -81,16 +83,6 @@ void assign(json& node, std::string_view rest, const json& value, const std::str
   }
 }
 
-void resolve_path(json& table, const char* key, const fs::path& base) {
-  if (!table.contains(key) || !table[key].is_string() || table[key].get<std::string>().empty()) {
-    return;  // checking the job reports it
-  }
-  const auto text = table[key].get<std::string>();
-  const char* home = std::getenv("HOME");
-  table[key] =
-      text.starts_with("~/") && home != nullptr ? home + text.substr(1) : (base / text).string();
-}
-
 void require_request_list(json& requests, const std::string& origin) {
   if (requests.is_object() || requests.is_null()) {
     requests = json::array({requests.is_null() ? json::object() : requests});
@@ -139,14 +131,23 @@ void JobDocument::set(const std::string& assignment) {
 }
 
 void JobDocument::resolve_paths(const fs::path& base) {
+  const auto resolve = [&, home = std::getenv("HOME")](std::string& path) {
+    path =
+        path.starts_with("~/") && home != nullptr ? home + path.substr(1) : (base / path).string();
+  };
+  const auto resolve_request = [&](json& request) {
+    visit_paths(request, "output", resolve);
+    visit_inputs(request, resolve);
+  };
   if (tables_.contains("model")) {
-    resolve_path(tables_["model"], "path", base);
+    visit_paths(tables_["model"], "path", resolve);
+    visit_paths(tables_["model"], "controlnet", resolve);
   }
   if (tables_.contains("defaults")) {
-    resolve_path(tables_["defaults"], "output", base);
+    resolve_request(tables_["defaults"]);
   }
   for (json& request : tables_["request"]) {
-    resolve_path(request, "output", base);
+    resolve_request(request);
   }
 }
 

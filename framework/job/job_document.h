@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -26,7 +27,7 @@ class JobDocument {
   /// For the ranks, which must not choose seeds again.
   nlohmann::json save() const;
   static JobDocument restore(const nlohmann::json& saved);
-  /// Takes over the keys that may differ between machines: the model's path, and the threads.
+  /// Takes over the keys that may differ between machines: the model's paths, and the threads.
   void keep_local_keys_of(const JobDocument& own);
   /// The tables without those keys, and without the outputs, which only rank 0 writes.
   nlohmann::json shared_tables() const;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr Bounds<int64_t> kRanks{1, 256};
 constexpr std::array kModules = {std::pair("text_encoder", Role::text_encoder),
+                                 std::pair("controlnet", Role::controlnet),
                                  std::pair("vae", Role::autoencoder)};
 
 std::optional<Degrees> read_degrees(const Settings& table) {
@@ -42,11 +43,10 @@ std::optional<std::set<Role>> read_modules(const Settings& table) {
   for (const std::string& name : *names) {
     const auto* known =
         std::ranges::find_if(kModules, [&](const auto& each) { return name == each.first; });
-    if (known != kModules.end()) {
-      roles.insert(known->second);
-    } else if (name != "controlnet") {
+    if (known == kModules.end()) {
       throw table.error("modules", "expected text_encoder, controlnet or vae, found " + name);
     }
+    roles.insert(known->second);
   }
   return roles;
 }

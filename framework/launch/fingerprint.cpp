@@ -7,6 +7,7 @@
 #include <iomanip>
 #include <set>
 
+#include "framework/job/input_keys.h"
 #include "framework/plugins/shared_library.h"
 #include "framework/plugins/stamp.h"
 #include "framework/weights/checkpoint.h"
@@ -44,11 +45,11 @@ std::string sample_of(std::string_view bytes) {
   return std::string(sample);
 }
 
-void add_weights(Fingerprint& print, const fs::path& folder) {
+void add_weights(Fingerprint& print, const std::string& component, const fs::path& folder) {
   const Checkpoint checkpoint(folder);  // a mapping of its own, so that the advice ends with it
   for (const SafetensorsFile& file : checkpoint.files()) {
     for (const auto& [name, entry] : file.entries()) {
-      print[concat("tensor ", name, " of ", folder.filename().string())] = concat(
+      print[concat("tensor ", name, " of ", component)] = concat(
           entry.dtype, " [", comma_list(entry.shape), "] with ", checksum(sample_of(entry.bytes)));
     }
   }
@@ -79,6 +80,11 @@ void add_small_files(Fingerprint& print, const fs::path& folder) {
 Fingerprint job_fingerprint(const JobDocument& document) {
   Fingerprint print = {{"the number of requests", concat(document.tables()["request"].size())}};
   add_keys(print, "", document.shared_tables());
+  std::vector<nlohmann::json> requests = document.tables()["request"];
+  requests.push_back(document.tables().value("defaults", nlohmann::json()));
+  for (nlohmann::json& request : requests) {
+    visit_inputs(request, [&](const std::string& path) { print[path] = file_summary(path); });
+  }
   return print;
 }
 
@@ -107,12 +113,12 @@ Fingerprint model_fingerprint(const Blueprint& blueprint) {
     }
   }
   for (const PlannedComponent& component : blueprint.components()) {
-    const fs::path folder = model / component.name;
+    const fs::path folder = blueprint.folder().path_of(component.name);
     add_keys(print, component.name + "/config.json: ", read_json(folder / "config.json"));
     // `auto` may choose differently on another processor.
     print["the dtype of " + component.name] = dtype_name(component.dtype);
     if (Checkpoint::find(folder)) {
-      add_weights(print, folder);
+      add_weights(print, component.name, folder);
     }
   }
   return print;

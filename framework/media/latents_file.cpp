@@ -8,18 +8,20 @@ namespace {
 constexpr const char* kVersionKey = "format_version";
 constexpr const char* kVersion = "1";
 constexpr const char* kSettingsKey = "weft";
+constexpr const char* kNoiseKey = "noise_state";
 constexpr const char* kLatents = "latents";
 
 }  // namespace
 
 std::string encode_latents(const Tensor& latents, const std::string& settings,
-                           const std::optional<Extent>& pixels) {
+                           const std::string& noise_state, const std::optional<Extent>& pixels) {
   const Tensor values = latents.unsqueeze(0).cpu().to(at::kFloat).contiguous();
   std::map<std::string, TensorLayout> layouts = {{kLatents, {at::kFloat, values.sizes().vec()}}};
   if (pixels) {
     layouts["pixels"] = {at::kFloat, {pixels->frames, pixels->height, pixels->width, 3}};
   }
-  return encode_safetensors_header(layouts, {{kVersionKey, kVersion}, {kSettingsKey, settings}})
+  return encode_safetensors_header(
+             layouts, {{kVersionKey, kVersion}, {kSettingsKey, settings}, {kNoiseKey, noise_state}})
       .append(bytes_of(values));
 }
 
@@ -38,6 +40,7 @@ LatentsFile::LatentsFile(const std::filesystem::path& file) {
   if (!settings.is_object()) {
     throw InputError(file.string(), ": the settings in its metadata are not a JSON object");
   }
+  noise_state = metadata.contains(kNoiseKey) ? metadata.at(kNoiseKey) : "";
   if (!stored.entries().contains(kLatents)) {
     throw InputError(file.string(), ": tensor ", kLatents, " is missing");
   }

@@ -9,6 +9,7 @@ namespace weft {
 
 /// The bytes of a file up to its pixels, or of a whole file that has none.
 std::string encode_latents(const Tensor& latents, const std::string& settings,
+                           const std::string& noise_state,
                            const std::optional<Extent>& pixels = std::nullopt);
 
 struct LatentsFile {
@@ -17,6 +18,7 @@ struct LatentsFile {
 
   Tensor latents;  // with the batch axis, in float32
   nlohmann::json settings;
+  std::string noise_state;  // see SeededNoise::state(); empty in files of weft 0.1
 };
 
 }  // namespace weft

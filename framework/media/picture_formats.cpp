@@ -30,7 +30,7 @@ class PngWriter {
 
 }  // namespace
 
-std::string encode_png(const Picture& picture, const std::string& settings) {
+std::string encode_png(const RgbPicture& picture, const std::string& settings) {
   std::string bytes;
   const PngWriter writer;
   const auto append = [](png_structp png, png_bytep data, size_t size) {
@@ -55,7 +55,7 @@ std::string encode_png(const Picture& picture, const std::string& settings) {
   return bytes;
 }
 
-std::string encode_jpeg(const Picture& picture) {
+std::string encode_jpeg(const RgbPicture& picture) {
   const std::unique_ptr<void, decltype(&tjDestroy)> encoder(tjInitCompress(), tjDestroy);
   auto size = tjBufSize(picture.width, picture.height, TJSAMP_444);
   std::string bytes(size, '\0');
@@ -68,7 +68,7 @@ std::string encode_jpeg(const Picture& picture) {
   return bytes;
 }
 
-std::string encode_webp(const Picture& picture) {
+std::string encode_webp(const RgbPicture& picture) {
   uint8_t* buffer = nullptr;
   const size_t size = WebPEncodeRGB(picture.pixels, picture.width, picture.height,
                                     picture.width * 3, kQuality, &buffer);

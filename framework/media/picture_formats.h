@@ -6,7 +6,7 @@
 namespace weft {
 
 /// 8-bit RGB, row after row.
-struct Picture {
+struct RgbPicture {
   const uint8_t* pixels;
   int width;
   int height;
@@ -14,8 +14,8 @@ struct Picture {
 
 // Each returns the bytes of a file.
 /// `settings` is UTF-8, and goes into a text chunk called "weft".
-std::string encode_png(const Picture& picture, const std::string& settings);
-std::string encode_jpeg(const Picture& picture);
-std::string encode_webp(const Picture& picture);
+std::string encode_png(const RgbPicture& picture, const std::string& settings);
+std::string encode_jpeg(const RgbPicture& picture);
+std::string encode_webp(const RgbPicture& picture);
 
 }  // namespace weft

@@ -9,4 +9,7 @@ namespace weft {
 /// Upright RGB: uint8 [height, width, 3]. Throws an InputError that names the file.
 Tensor read_picture(const std::filesystem::path& file);
 
+/// Whether the file is a PNG, JPEG or WebP picture that does not move.
+bool is_picture(const std::filesystem::path& file);
+
 }  // namespace weft

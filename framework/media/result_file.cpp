@@ -19,9 +19,9 @@ class PictureWriter : public ResultWriter {
 
   void add(const Tensor& pixels) override {
     const Tensor bytes = to_bytes(pixels);
-    const Picture picture{.pixels = bytes.const_data_ptr<uint8_t>(),
-                          .width = static_cast<int>(bytes.size(1)),
-                          .height = static_cast<int>(bytes.size(0))};
+    const RgbPicture picture{.pixels = bytes.const_data_ptr<uint8_t>(),
+                             .width = static_cast<int>(bytes.size(1)),
+                             .height = static_cast<int>(bytes.size(0))};
     if (format_ == FileFormat::png) {
       file_->write(encode_png(picture, settings_));
     } else {
@@ -50,7 +50,7 @@ class VideoWriter : public ResultWriter {
 class TensorWriter : public ResultWriter {
  public:
   TensorWriter(const Descriptor& file, const ResultHeader& header) : file_(&file) {
-    file.write(encode_latents(header.latents, header.settings, header.extent));
+    file.write(encode_latents(header.latents, header.settings, header.noise_state, header.extent));
   }
 
   void add(const Tensor& pixels) override { file_->write(bytes_of(pixels)); }

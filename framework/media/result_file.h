@@ -13,6 +13,7 @@ struct ResultHeader {
   Extent extent;
   Tensor latents;        // with no batch axis
   std::string settings;  // JSON that says how the result was made
+  std::string noise_state = {};
 };
 
 /// Writes a result frame by frame, and keeps none of them.

@@ -19,13 +19,14 @@ int64_t pieces_that_pay(int64_t tokens) {
 }  // namespace
 
 ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTensors& inputs,
-                                 int64_t pieces)
+                                 int64_t pieces, const TokenRuns& runs)
     : plan_(std::move(plan)),
       sequence_(mesh.sequence()),
       ulysses_(mesh.ulysses()),
       ring_(mesh.ring()),
       in_ulysses_(ulysses_.size()),
-      in_ring_(ring_.size()) {
+      in_ring_(ring_.size()),
+      runs_(runs) {
   for (const auto& [name, tokens] : plan_.inputs) {
     TORCH_CHECK(inputs.contains(name), "the CP plan splits ", name, ", which is not an input");
     const Tensor& input = inputs.at(name);
@@ -44,6 +45,10 @@ ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTenso
     }
   }
   pieces_ = pieces > 0 ? pieces : pieces_that_pay(total_of(in_ring_) / sequence_.size());
+  if (sequence_.size() > 1) {
+    const Range own = ranges_of(lengths_.at(Transformer::kLatents))[sequence_.rank()];
+    runs_ = runs.part(own.first, own.last);
+  }
 }
 
 Tensor ShardedSequence::own_part(const std::string& name, const Tensor& input) const {

@@ -12,7 +12,8 @@ class ShardedSequence : public Sequence {
  public:
   /// `inputs` are whole, and include the latents. Ulysses sends q, k and v in `pieces`; zero stands
   /// for as many as pay on a GPU.
-  ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTensors& inputs, int64_t pieces = 1);
+  ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTensors& inputs, int64_t pieces = 1,
+                  const TokenRuns& runs = TokenRuns());
 
   /// This rank's part of an input; all of it if the plan does not name it.
   Tensor own_part(const std::string& name, const Tensor& input) const;
@@ -20,6 +21,7 @@ class ShardedSequence : public Sequence {
   Tensor attend(const AttentionBackend& backend, const Tensor& qkv, double scale) const override;
   Tensor project_and_attend(const AttentionBackend& backend, int64_t tokens, const Projection& qkv,
                             double scale) const override;
+  TokenRuns runs() const override { return runs_; }
 
  private:
   void require_own_tokens(int64_t tokens) const;
@@ -35,6 +37,7 @@ class ShardedSequence : public Sequence {
   std::vector<int64_t> in_ulysses_;                      // the attending tokens of each rank
   std::vector<int64_t> in_ring_;                         // and of each Ulysses group
   int64_t pieces_;
+  TokenRuns runs_;
 };
 
 }  // namespace weft

@@ -30,6 +30,15 @@ auto with_peers(const Call& call) {
   }
 }
 
+/// Keeps a collective's tensors until it is done.
+std::function<Tensor()> arrival(const c10::intrusive_ptr<c10d::Work>& work, const Tensor& sent,
+                                const Tensor& received, at::Device device) {
+  return [work, sent, received, device] {
+    with_peers([&] { return work->wait(); });
+    return received.to(device);
+  };
+}
+
 std::vector<int64_t> counts_of(const std::vector<Shape>& shapes) {
   std::vector<int64_t> counts(shapes.size());
   std::ranges::transform(shapes, counts.begin(),
@@ -111,7 +120,6 @@ Group::Group(int64_t rank, int64_t size, std::shared_ptr<c10d::Backend> backend,
              std::optional<at::Device> wire)
     : rank_(rank), size_(size), backend_(std::move(backend)), wire_(wire) {}
 
-// Gloo has no uneven gather, so all that moves without a sum goes through this one call.
 Transfer Group::send(std::span<const Tensor> outgoing, std::vector<Shape> incoming,
                      const Tensor& like) const {
   if (size_ == 1) {
@@ -126,10 +134,7 @@ Transfer Group::send(std::span<const Tensor> outgoing, std::vector<Shape> incomi
   *sent_bytes_ += (sent.numel() - send_counts[rank_]) * sent.element_size();
   const auto work = with_peers(
       [&] { return backend_->alltoall_base(received, sent, receive_counts, send_counts); });
-  return {std::move(incoming), [work, sent, received, device = like.device()] {
-            with_peers([&] { return work->wait(); });
-            return received.to(device);
-          }};
+  return {std::move(incoming), arrival(work, sent, received, like.device())};
 }
 
 Transfer Group::exchange(std::span<const Tensor> outgoing, int64_t axis,
@@ -141,7 +146,14 @@ Transfer Group::exchange(std::span<const Tensor> outgoing, int64_t axis,
 }
 
 Transfer Group::share(const Tensor& x, int64_t axis, const std::vector<int64_t>& lengths) const {
-  return exchange(std::vector<Tensor>(size_, x), axis, lengths);
+  if (size_ == 1 || x.numel() == 0 || std::ranges::count(lengths, lengths.front()) < size_) {
+    return exchange(std::vector<Tensor>(size_, x), axis, lengths);  // Gloo has no uneven gather
+  }
+  Tensor sent = on_wire(x).flatten();
+  Tensor received = at::empty({size_ * sent.numel()}, sent.options());
+  *sent_bytes_ += (size_ - 1) * sent.numel() * sent.element_size();
+  const auto work = with_peers([&] { return backend_->_allgather_base(received, sent); });
+  return {std::vector(size_, x.sizes().vec()), arrival(work, sent, received, x.device())};
 }
 
 Tensor Group::gather(const Tensor& x, int64_t axis, const std::vector<int64_t>& lengths) const {

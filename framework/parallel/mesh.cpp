@@ -11,12 +11,12 @@ Mesh::Mesh(Degrees degrees, int64_t rank, Connector connect)
   }
 }
 
-Group Mesh::line(int64_t stride, int64_t size) const {
+Group Mesh::line(int64_t stride, int64_t size, const std::string& lane) const {
   if (size == 1) {
     return {};
   }
   const int64_t place = rank_ / stride % size;
-  const Members members{rank_ - place * stride, stride, size};
+  const Members members{rank_ - place * stride, stride, size, lane};
   if (!groups_->contains(members.name())) {
     groups_->emplace(members.name(), connect_(members, place));
   }

@@ -14,9 +14,10 @@ struct Members {
   int64_t first;
   int64_t stride;
   int64_t size;
+  std::string lane = {};  // a group with a lane of its own does not queue behind its twin
 
   int64_t operator[](int64_t place) const { return first + place * stride; }
-  std::string name() const { return concat(first, "+", stride, "x", size); }
+  std::string name() const { return concat(first, "+", stride, "x", size, lane); }
 };
 
 /// Connects this process, which is members[place], with the others.
@@ -45,13 +46,15 @@ class Mesh {
   Group sequence() const { return line(degrees_.tensor, degrees_.sequence()); }
   Group cfg() const { return line(degrees_.tensor * degrees_.sequence(), degrees_.cfg); }
   /// The ranks that need the same weights.
-  Group replicas() const { return line(degrees_.tensor, degrees_.cfg * degrees_.sequence()); }
+  Group replicas() const {
+    return line(degrees_.tensor, degrees_.cfg * degrees_.sequence(), " weights");
+  }
 
   /// The same ranks for a single branch: the ring takes those of CFG too.
   Mesh without_cfg() const;
 
  private:
-  Group line(int64_t stride, int64_t size) const;
+  Group line(int64_t stride, int64_t size, const std::string& lane = {}) const;
 
   Degrees degrees_;
   int64_t rank_ = 0;

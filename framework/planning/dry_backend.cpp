@@ -52,6 +52,11 @@ class DryBackend : public c10d::Backend {
     return start(bytes(true), bytes(false));
   }
 
+  Started _allgather_base(Tensor& /*received*/, Tensor& sent,
+                          const c10d::AllgatherOptions& /*options*/) override {
+    return around_ring(sent, size_ - 1);
+  }
+
   Started allreduce(std::vector<Tensor>& tensors,
                     const c10d::AllreduceOptions& /*options*/) override {
     return around_ring(tensors.front(), 2.0 * (size_ - 1) / size_);

@@ -163,6 +163,9 @@ Tensor DryOps::scale_channels(const Tensor& x, const Tensor& /*scale*/, const Te
 Tensor DryAttention::attend(const AttentionInputs& inputs) const {
   const Hardware& hardware = timeline_->hardware();
   const Tensor& query = inputs.query;
+  if (key_counts_ != nullptr) {
+    key_counts_->insert(inputs.key.size(0));
+  }
   // A CPU packs the keys and values, and has a backend that takes a text's padding as one key.
   const int64_t keys =
       inputs.key.size(0) - (hardware.is_cpu ? std::max<int64_t>(inputs.padding - 1, 0) : 0);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "framework/planning/timeline.h"
 #include "weft/attention_backend.h"
 #include "weft/ops.h"
@@ -38,7 +40,9 @@ class DryOps : public Ops {
 
 class DryAttention : public AttentionBackend {
  public:
-  explicit DryAttention(Timeline& timeline) : timeline_(&timeline) {}
+  /// It notes each number of keys that it is given in `key_counts`, unless that is null.
+  DryAttention(Timeline& timeline, std::set<int64_t>* key_counts)
+      : timeline_(&timeline), key_counts_(key_counts) {}
 
   std::optional<std::string> objection(const AttentionKind& /*kind*/,
                                        Placement /*placement*/) const override {
@@ -49,6 +53,7 @@ class DryAttention : public AttentionBackend {
 
  private:
   Timeline* timeline_;
+  std::set<int64_t>* key_counts_;
 };
 
 }  // namespace weft

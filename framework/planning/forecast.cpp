@@ -5,6 +5,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include "framework/engine/submodules.h"
+#include "framework/job/input_keys.h"
 #include "framework/planning/dry_ops.h"
 #include "framework/planning/meta_kernels.h"
 #include "framework/sampling/denoiser.h"
@@ -23,10 +24,14 @@ Tensor hollow_latents(const Task& task) {
   return task.initial_latents(noise);
 }
 
-std::string settings_without(const Order& order, bool prompts) {
+std::string settings_without(const Order& order, bool inputs) {
   nlohmann::json settings = nlohmann::json::parse(order.settings);
+  if (inputs) {
+    visit_inputs(settings, [](std::string& name) { name.clear(); });
+    settings.erase(kAskedKey);
+  }
   for (auto item = settings.begin(); item != settings.end();) {
-    if (prompts && item.key().find("prompt") != std::string::npos) {
+    if (inputs && item.key().find("prompt") != std::string::npos) {
       *item = nullptr;  // that there is a negative one still matters
     }
     item = item.key() == "seed" || item.key() == kIndexKey ? settings.erase(item) : std::next(item);
@@ -40,32 +45,32 @@ class DryRank {
   DryRank(Timeline& timeline, const LoadedComponents& loaded)
       : timeline_(&timeline), loaded_(&loaded) {}
 
-  Cost encode(const Task& task, std::vector<NamedTensors>& conditioning) {
-    return cost_of(Role::text_encoder,
-                   [&] { conditioning = task.encode(Submodules(*loaded_, quiet_)); });
+  Cost encode(const Task& task, const Scheduler* scheduler, std::optional<Encoded>& encoded) {
+    const Submodules submodules(*loaded_, quiet_);
+    DryNoise noise;
+    encoded.emplace();
+    const Cost text =
+        cost_of(Role::text_encoder, [&] { encoded->conditioning = task.encode(submodules); });
+    return text + cost_of(Role::autoencoder, [&] {
+             encoded->start = task.start(submodules, noise, first_sigma(scheduler));
+           });
   }
 
-  /// An expert's steps are alike but for the first, so two are run.
-  Cost denoise(const Task& task, const Scheduler& scheduler,
-               const std::vector<NamedTensors>& conditioning) {
-    const std::vector<size_t> experts = experts_by_step(task, scheduler);
-    const Tensor timesteps = at::tensor(scheduler.timesteps()).to(at::kMeta);
-    const Tensor latents = hollow_latents(task);
-    std::optional<Branches> branches;
+  /// Of steps that are alike, all but the first cost the same, so two are run.
+  Cost denoise(const Task& task, Scheduler& scheduler, const Encoded& encoded) {
+    DryNoise noise;
+    Denoiser denoiser(loaded_->stacks(), loaded_->site().mesh, task, encoded, scheduler, noise,
+                      quiet_);
     Cost total;
-    for (auto first = experts.begin(); first != experts.end();) {
-      const auto last =
-          std::find_if(first, experts.end(), [&](size_t each) { return each != *first; });
-      const auto step = [&] { branches->predict(latents, first - experts.begin(), quiet_); };
-      total = total + cost_of(Role::transformer, [&] {
-                branches.emplace(loaded_->experts().at(*first), loaded_->site().mesh, conditioning,
-                                 latents, timesteps);
-                step();
-              });
+    for (int64_t first = 0, last = 0; first < denoiser.steps(); first = last) {
+      while (last < denoiser.steps() && denoiser.are_alike(first, last)) {
+        ++last;
+      }
+      const auto step = [&] { denoiser.take(first, encoded.start.latents, /*integrates=*/false); };
+      total = total + cost_of(Role::transformer, step);
       if (last - first > 1) {
         total = total + cost_of(Role::transformer, step) * (last - first - 1);
       }
-      first = last;
     }
     return total;
   }
@@ -100,15 +105,15 @@ class DryRank {
 }  // namespace
 
 DryRun::DryRun(const Blueprint& blueprint, const std::vector<Order>& orders,
-               const Hardware& hardware, int64_t pieces)
-    : blueprint_(&blueprint), hardware_(&hardware), pieces_(pieces) {
+               const Hardware& hardware, int64_t pieces, Observer& observer)
+    : blueprint_(&blueprint), hardware_(&hardware), pieces_(pieces), observer_(&observer) {
   constexpr size_t kMostKinds = 8;
-  for (const bool prompts_alike : {false, true}) {
+  for (const bool inputs_alike : {false, true}) {
     kinds_.clear();
     std::map<std::string, size_t> known;
     for (const Order& order : orders) {
       const auto [entry, is_new] =
-          known.try_emplace(settings_without(order, prompts_alike), kinds_.size());
+          known.try_emplace(settings_without(order, inputs_alike), kinds_.size());
       if (is_new) {
         kinds_.push_back({&order, 0});
       }
@@ -121,16 +126,29 @@ DryRun::DryRun(const Blueprint& blueprint, const std::vector<Order>& orders,
 }
 
 Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& roles) {
+  observer_->poll();
+  try {
+    return run(layout, rank, roles);
+  } catch (const c10::Error& error) {
+    throw DryRunFailed(error.what_without_backtrace());
+  } catch (const std::exception& error) {
+    throw DryRunFailed(error.what());
+  }
+}
+
+Forecast DryRun::run(const Layout& layout, int64_t rank, const std::set<Role>& roles) {
   complete_meta_kernels();
   const c10::InferenceMode inference;
   Timeline timeline(*hardware_);
   const DryOps ops(timeline);
+  Forecast forecast;
   std::vector<PlannedComponent> components = blueprint_->components();
-  std::erase_if(components,
-                [&](const PlannedComponent& each) { return !roles.contains(each.role); });
+  std::erase_if(components, [&](const PlannedComponent& each) {
+    return !roles.contains(takes_steps(each.role) ? Role::transformer : each.role);
+  });
   for (PlannedComponent& component : components) {
-    component.attention = [&](const AttentionKind& /*kind*/) {
-      return std::make_shared<DryAttention>(timeline);
+    component.attention = [&](const AttentionKind& kind) {
+      return std::make_shared<DryAttention>(timeline, kind.cross ? &forecast.cross_keys : nullptr);
     };
   }
   Observer quiet;
@@ -141,17 +159,16 @@ Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& ro
   timeline.release_buffers();
 
   DryRank work(timeline, loaded);
-  Forecast forecast;
   for (Kind& kind : kinds_) {
     const Task& task = *kind.order->task;
+    const auto scheduler = scheduler_of(*kind.order, *blueprint_);
     if (roles.contains(Role::text_encoder)) {
-      forecast.encode = forecast.encode + work.encode(task, kind.conditioning) * kind.count;
+      forecast.encode =
+          forecast.encode + work.encode(task, scheduler.get(), kind.encoded) * kind.count;
     }
-    if (roles.contains(Role::transformer)) {
+    if (roles.contains(Role::transformer) && scheduler) {
       forecast.denoise =
-          forecast.denoise +
-          work.denoise(task, *scheduler_of(*kind.order, *blueprint_), kind.conditioning) *
-              kind.count;
+          forecast.denoise + work.denoise(task, *scheduler, kind.encoded.value()) * kind.count;
     }
     if (roles.contains(Role::autoencoder)) {
       forecast.decode = forecast.decode + work.decode(task) * kind.count;
@@ -165,15 +182,9 @@ Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& ro
 size_t DryRun::branches() const {
   size_t most = 0;
   for (const Kind& kind : kinds_) {
-    most = std::max(most, kind.conditioning.size());
+    most = std::max(most, kind.encoded.value().conditioning.size());
   }
   return most;
-}
-
-NamedTensors DryRun::inputs() const {
-  NamedTensors inputs = kinds_.front().conditioning.at(0);
-  inputs[Transformer::kLatents] = hollow_latents(*kinds_.front().order->task);
-  return inputs;
 }
 
 }  // namespace weft

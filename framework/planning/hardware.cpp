@@ -27,8 +27,9 @@ struct Figures {
   double launch_us;
 };
 
-constexpr std::array<Figures, 4> kKnown = {{
+constexpr std::array<Figures, 5> kKnown = {{
     {"cpu", 1, 16, 0.48, 0.43, 0.45, 12, 2.5, 1.1, 100, 2},
+    {"pcie", 108, 23, 160, 140, 0.25, 800, 20, 3, 25, 3},
     {"h100", 132, 79, 740, 630, 0.07, 2700, 350, 45, 15, 3},
     {"h200", 132, 140, 740, 630, 0.07, 3900, 350, 45, 15, 3},
     {"a100", 108, 79, 260, 210, 0.07, 1650, 230, 22, 20, 3},
@@ -43,7 +44,7 @@ const Figures* named_figures(const Settings& table) {
   return index == 0 ? nullptr : &kKnown[index - 1];
 }
 
-/// An accelerator that is not known is taken for an H100.
+/// An accelerator that is not known is taken for a card on PCIe.
 Figures figures_of(const Device& device) {
   const auto* known = std::ranges::find_if(kKnown, [&](const Figures& each) {
     return boost::icontains(device.description(), each.name);

@@ -12,6 +12,9 @@
 namespace weft {
 namespace {
 
+constexpr const char* kReadsAValue =
+    "aten::_local_scalar_dense";  // a zero would mislead its caller
+
 c10::IValue on_host(const c10::IValue& value) {
   if (value.isTensorList()) {
     std::vector<Tensor> tensors = value.toTensorVector();
@@ -76,7 +79,8 @@ void complete_meta_kernels() {
     c10::Dispatcher& dispatcher = c10::Dispatcher::singleton();
     for (const c10::OperatorName& name : dispatcher.getAllOpNames()) {
       const auto op = dispatcher.findSchema(name);
-      if (!name.name.starts_with("aten::") || !op || !lacks_meta_kernel(*op)) {
+      if (!name.name.starts_with("aten::") || name.name == kReadsAValue || !op ||
+          !lacks_meta_kernel(*op)) {
         continue;
       }
       const std::string full_name = c10::toString(name);

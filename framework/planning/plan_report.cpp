@@ -19,17 +19,21 @@ std::string division_of(const PlannedComponent& component, const Layout& layout)
     const bool by_tiles = component.tiles && !component.tiles->noisy;
     return concat(by_tiles ? "tiles" : "bands of rows", " over ", own.ranks, " ranks");
   }
-  const Degrees& degrees = layout.degrees;
+  Degrees degrees = layout.degrees;
+  if (component.role == Role::controlnet) {  // it has one branch
+    degrees = {.ulysses = own.cp_plan.inputs.empty() ? 1 : degrees.sequence(),
+               .tensor = own.tp_plan.empty() ? 1 : degrees.tensor};
+  }
   std::vector<std::string> parts;
   for (const auto& [what, ranks] : {std::pair("branches", degrees.cfg),
                                     {"tokens", degrees.sequence()},
                                     {"weights", degrees.tensor},
-                                    {"stored weights", layout.fsdp ? degrees.ranks() : 1}}) {
+                                    {"stored weights", layout.fsdp ? own.ranks : 1}}) {
     if (ranks > 1) {
       parts.push_back(concat(what, " over ", ranks, " ranks"));
     }
   }
-  return comma_list(parts);
+  return parts.empty() ? "whole, on each rank" : comma_list(parts);
 }
 
 Report report_forecast(const Forecast& forecast) {

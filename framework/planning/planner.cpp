@@ -8,6 +8,8 @@ constexpr double kUsableShare = 0.92;
 // Predictions are rough, so something more involved must be this much faster.
 constexpr double kClearGain = 1.02;
 
+constexpr const char* kMisfit = "parallel: the plan does not fit the model: ";
+
 /// Every mesh of this many ranks, the simpler first.
 std::vector<Degrees> meshes_of(int64_t ranks, int64_t widest_cfg) {
   std::vector<Degrees> meshes;
@@ -44,12 +46,18 @@ bool is_better(const Candidate& one, const Candidate& other) {
 }  // namespace
 
 Planner::Planner(const ParallelOptions& options, const Blueprint& blueprint,
-                 const Registry& registry, Hardware hardware, const std::vector<Order>& orders)
+                 const Registry& registry, Hardware hardware, const std::vector<Order>& orders,
+                 Observer& observer)
     : options_(&options),
       blueprint_(&blueprint),
       registry_(&registry),
       hardware_(std::move(hardware)),
-      dry_run_(blueprint, orders, hardware_, overlap_pieces(options, hardware_.is_cpu)) {}
+      dry_run_(blueprint, orders, hardware_, overlap_pieces(options, hardware_.is_cpu), observer) {}
+
+std::set<Role> Planner::usual_modules() const {
+  const bool gains = options_->ranks > 1 && blueprint_->has(Role::controlnet);
+  return options_->modules.value_or(gains ? std::set{Role::controlnet} : std::set<Role>());
+}
 
 Layout Planner::lay_out(const Arrangement& arrangement) const {
   return {arrangement, *options_, *blueprint_, *registry_};
@@ -65,23 +73,17 @@ const std::vector<Planner::Submodules>& Planner::submodule_choices() {
     return submodules_;
   }
   const ParallelOptions& options = *options_;
-  std::vector<Submodules> choices = {{}};
-  for (const Role role : {Role::text_encoder, Role::autoencoder}) {
-    std::vector<Submodules> longer;
-    for (const bool spread : {false, true}) {
-      if (options.modules ? spread != options.modules->contains(role)
-                          : spread && options.ranks == 1) {
-        continue;
-      }
-      const std::set<Role> roles = spread ? std::set{role} : std::set<Role>();
-      const Forecast own =
-          dry_run_.of(Layout(options.ranks, roles, *blueprint_, *registry_), 0, {role});
-      for (Submodules choice : choices) {
-        choice.spread.insert(roles.begin(), roles.end());
-        longer.push_back({choice.spread, combined(choice.forecast, own)});
-      }
-    }
-    choices = longer;
+  const std::set<Role> both = {Role::text_encoder, Role::autoencoder};
+  std::vector<std::set<Role>> allowed = {{}, {Role::text_encoder}, {Role::autoencoder}, both};
+  if (options.modules || options.ranks == 1) {
+    allowed.resize(1);
+  }
+  std::vector<Submodules> choices;
+  choices.reserve(allowed.size());
+  for (std::set<Role>& spread : allowed) {
+    spread.merge(usual_modules());
+    choices.push_back(
+        {spread, dry_run_.of(Layout(options.ranks, spread, *blueprint_, *registry_), 0, both)});
   }
   std::ranges::stable_sort(choices, {}, [](const Submodules& each) {
     const auto margin = [&](Role role) { return each.spread.contains(role) ? kClearGain : 1; };
@@ -93,7 +95,8 @@ const std::vector<Planner::Submodules>& Planner::submodule_choices() {
 
 Candidate Planner::with_submodules(const Degrees& degrees, bool fsdp) {
   const std::vector<Submodules>& choices = submodule_choices();
-  const Forecast denoising = dry_run_.of(lay_out({degrees, fsdp}), 0, {Role::transformer});
+  const Forecast denoising =
+      dry_run_.of(lay_out({degrees, fsdp, usual_modules()}), 0, {Role::transformer});
   std::optional<Candidate> best;
   for (const Submodules& choice : choices) {
     Candidate candidate{.arrangement = {degrees, fsdp, choice.spread},
@@ -124,74 +127,84 @@ std::vector<Candidate> Planner::candidates(bool any_degrees) {
   for (const Degrees& degrees : options.degrees && !any_degrees
                                     ? std::vector{*options.degrees}
                                     : meshes_of(options.ranks, widest_cfg)) {
+    Candidate& candidate = all.emplace_back();
+    candidate.arrangement.degrees = degrees;
     try {
-      all.push_back(weigh(degrees));
+      candidate = weigh(degrees);
     } catch (const InputError& error) {
-      all.emplace_back().arrangement.degrees = degrees;
-      all.back().refusal = error.what();
+      candidate.refusal = error.what();
+    } catch (const DryRunFailed& error) {
+      if (!options.has_own_plan()) {
+        throw;
+      }
+      candidate.refusal = concat(kMisfit, error.what());
     }
   }
   std::ranges::stable_sort(all, is_better);
   return all;
 }
 
-void Planner::check_own_plan(const Layout& layout) {
+void Planner::check_own_plan(const Arrangement& arrangement) {
+  const Layout layout = lay_out(arrangement);
   submodule_choices();
-  try {
-    for (int64_t rank = 0; rank < layout.degrees.ranks(); ++rank) {
-      dry_run_.of(layout, rank, {Role::transformer});
-    }
-  } catch (const c10::Error& error) {
-    throw InputError("parallel: the plan does not fit the model: ", error.what_without_backtrace());
-  }
-  // Shapes would not show that cross-attention has lost some of its keys.
-  const NamedTensors inputs = dry_run_.inputs();
-  for (const auto& [component, own] : layout.components) {
-    const CpPlan& plan = own.cp_plan;
-    const auto tokens = [&](const std::string& name) {
-      return inputs.at(name).size(plan.inputs.at(name).axis);
-    };
-    for (const auto& input : plan.inputs) {
-      if (plan != plan_of_bands() &&
-          std::ranges::count(plan.attending, tokens(input.first), tokens) == 0) {
-        throw InputError("parallel: the CP plan splits ", input.first,
-                         ", whose tokens are not those of an input that attends");
+  const Forecast whole = dry_run_.of(lay_out({}), 0, {Role::transformer});
+  for (int64_t rank = 0; rank < layout.degrees.ranks(); ++rank) {
+    try {
+      if (!std::ranges::includes(whole.cross_keys,
+                                 dry_run_.of(layout, rank, {Role::transformer}).cross_keys)) {
+        throw InputError(kMisfit, "cross-attention would lose some of its keys");
       }
+    } catch (const DryRunFailed& error) {
+      throw InputError(kMisfit, error.what());
     }
   }
 }
 
+Arrangement Planner::best_for_ranks(Warnings& warnings) {
+  const ParallelOptions& options = *options_;
+  if (options.cp_plan || options.cp_planner) {
+    check_own_plan({{.ulysses = options.ranks}});
+  }
+  const Candidate best = candidates().front();
+  if (!best.refusal.empty()) {
+    throw InputError("no mesh of ", options.ranks, " ranks can work: ", best.refusal);
+  }
+  if (options.has_own_plan()) {
+    check_own_plan(best.arrangement);
+  }
+  if (!best.fits) {
+    warnings.push_back(concat("no mesh of ", options.ranks,
+                              " ranks is predicted to fit in memory; weft plan gives the figures"));
+  }
+  return best.arrangement;
+}
+
 Arrangement Planner::choose(Warnings& warnings) {
   const ParallelOptions& options = *options_;
-  const Arrangement plain{options.degrees.value_or(Degrees{.ulysses = options.ranks}),
-                          options.fsdp.value_or(false), options.modules.value_or(std::set<Role>())};
+  Arrangement plain{options.degrees.value_or(Degrees{.ulysses = options.ranks}),
+                    options.fsdp.value_or(false), usual_modules()};
   if (options.ranks == 1) {
     return plain;
   }
   try {
-    if (options.degrees) {
-      const Layout layout = lay_out(plain);
-      if (options.has_own_plan()) {
-        check_own_plan(layout);
-      }
-      return options.modules ? plain : weigh(plain.degrees).arrangement;
-    }
-    if (options.cp_plan || options.cp_planner) {
-      check_own_plan(lay_out({{.ulysses = options.ranks}}));
-    }
-    const Candidate best = candidates().front();
-    if (!best.refusal.empty()) {
-      throw InputError("no mesh of ", options.ranks, " ranks can work: ", best.refusal);
-    }
-    if (options.has_own_plan()) {
-      check_own_plan(lay_out(best.arrangement));
-    }
-    return best.arrangement;
-  } catch (const c10::Error& error) {
     if (!options.degrees) {
+      return best_for_ranks(warnings);
+    }
+    lay_out(plain);  // refuses a mesh that cannot work
+    if (options.has_own_plan()) {
+      check_own_plan(plain);
+    }
+    if (plain.degrees.cfg > 1 && !submodule_choices().empty() && dry_run_.branches() == 1) {
+      warnings.emplace_back(
+          "no request has a negative branch, so the ranks of parallel.cfg join the ring");
+    }
+    return options.modules ? plain : weigh(plain.degrees).arrangement;
+  } catch (const DryRunFailed& error) {
+    if (!options.degrees || options.has_own_plan()) {
       warnings.push_back(concat(
-          "the mesh is ", plain.degrees.text(),
-          ", because the model cannot run without values: ", error.what_without_backtrace()));
+          "the model cannot run without values, so ",
+          options.degrees ? "the plan is not checked" : "the mesh is " + plain.degrees.text(), ": ",
+          error.what()));
     }
     return plain;
   }

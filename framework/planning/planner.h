@@ -16,7 +16,7 @@ struct Candidate {
 class Planner {
  public:
   Planner(const ParallelOptions& options, const Blueprint& blueprint, const Registry& registry,
-          Hardware hardware, const std::vector<Order>& orders);
+          Hardware hardware, const std::vector<Order>& orders, Observer& observer);
 
   /// The best arrangement that agrees with the job, once any plan of the user's is checked. If a
   /// plugin cannot run dry, Ulysses alone, with a warning.
@@ -37,12 +37,15 @@ class Planner {
     Forecast forecast;
   };
 
+  /// Those of the job, or else the ControlNets, which always gain.
+  std::set<Role> usual_modules() const;
   Layout lay_out(const Arrangement& arrangement) const;
   /// Each choice of modules that the job allows, the fastest first.
   const std::vector<Submodules>& submodule_choices();
   Candidate weigh(const Degrees& degrees);
   Candidate with_submodules(const Degrees& degrees, bool fsdp);
-  void check_own_plan(const Layout& layout);
+  Arrangement best_for_ranks(Warnings& warnings);
+  void check_own_plan(const Arrangement& arrangement);
 
   const ParallelOptions* options_;
   const Blueprint* blueprint_;

@@ -1,6 +1,7 @@
 #include "framework/planning/timeline.h"
 
 #include <c10/core/Allocator.h>
+#include <sys/mman.h>
 
 #include "kernels/cpu/buffer_cache.h"
 
@@ -53,7 +54,7 @@ class Timeline::Allocator : public c10::Allocator {
       return {nullptr, at::kMeta};
     }
     timeline->stream(2 * bytes);
-    return {nullptr, new Loan{timeline->memory_, timeline->memory_->allocate(bytes), bytes},
+    return {scratch_, new Loan{timeline->memory_, timeline->memory_->allocate(bytes), bytes},
             &release, at::kMeta};
   }
   void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
@@ -71,6 +72,11 @@ class Timeline::Allocator : public c10::Allocator {
     const std::unique_ptr<Loan> loan(static_cast<Loan*>(context));
     loan->memory->release(loan->token, loan->bytes);
   }
+
+  // A plugin's own loop over a tensor must not crash. All share these pages, which are made as
+  // used.
+  void* scratch_ = mmap(nullptr, size_t{1} << 37, PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 };
 
 Timeline::Timeline(const Hardware& hardware)

@@ -1,45 +1,37 @@
 #pragma once
 
-#include "framework/parallel/context_parallel.h"
-#include "framework/parallel/sharded_weights.h"
-#include "framework/sampling/observer.h"
-#include "weft/component.h"
+#include "framework/sampling/stack.h"
+#include "weft/start.h"
 
 namespace weft {
 
-/// A transformer as one rank holds it.
-struct Expert {
-  std::string name;
-  const Transformer* transformer;
-  Placement placement;
-  CpPlan plan;
-  int64_t pieces;          // see ShardedSequence
-  ShardedWeights* stored;  // null unless the weights are sharded
-};
-
-/// An expert under each conditioning of a request. CFG's ranks divide the branches, and those of
-/// Ulysses and the ring each branch's tokens. It owns the loop over blocks.
+/// An expert under each conditioning of a request, with the ControlNets that steer it. CFG's ranks
+/// divide the branches, and those of Ulysses and the ring each branch's tokens. A ControlNet's
+/// tokens are divided as the expert's are, so its residuals never leave their rank.
 class Branches {
  public:
-  /// The expert outlives it.
-  Branches(const Expert& expert, const Mesh& mesh, const std::vector<NamedTensors>& conditioning,
-           const Tensor& latents, const Tensor& timesteps);
+  /// `tokens` are shaped like those of each step. The stacks and the start outlive it.
+  Branches(const Stacks& stacks, size_t expert, const Mesh& mesh,
+           const std::vector<NamedTensors>& conditioning, const Start& start, const Tensor& tokens,
+           const Tensor& timesteps);
 
   /// Every branch's whole prediction, in float32, on every rank.
-  std::vector<Tensor> predict(const Tensor& latents, int64_t step, Observer& observer) const;
+  std::vector<Tensor> predict(const Tensor& tokens, int64_t step, Observer& observer) const;
 
  private:
-  struct Branch {
-    std::unique_ptr<ShardedSequence> sequence;
-    std::unique_ptr<Pass> pass;
+  struct Residual {
+    Tensor values;
+    double scale;
   };
 
-  Tensor run(const Branch& branch, const Tensor& latents, int64_t step, Observer& observer) const;
+  /// By the expert's block that they follow.
+  std::map<int64_t, std::vector<Residual>> residuals(const Tensor& tokens, int64_t step,
+                                                     Observer& observer) const;
 
-  const Expert* expert_;
   int64_t count_;
   Group cfg_;
-  std::vector<Branch> own_;
+  std::vector<BoundStack<Transformer>> own_;
+  std::vector<std::pair<const Control*, BoundStack<ControlNet>>> controls_;
 };
 
 }  // namespace weft

@@ -5,53 +5,95 @@
 #include "framework/sampling/finite.h"
 
 namespace weft {
+namespace {
 
-std::vector<size_t> experts_by_step(const Task& task, const Scheduler& scheduler) {
-  std::vector<size_t> experts;
+std::vector<double> sigmas_of(const Scheduler& scheduler) {
+  std::vector<double> sigmas;
   for (const double timestep : scheduler.timesteps()) {
-    experts.push_back(task.expert(timestep / scheduler.training_steps()));
+    sigmas.push_back(timestep / scheduler.training_steps());
   }
-  return experts;
+  sigmas.push_back(0);
+  return sigmas;
 }
 
-Tensor Denoiser::run(const Task& task, const std::vector<NamedTensors>& conditioning,
-                     Scheduler& scheduler, Noise& noise, Observer& observer) const {
-  const Placement placement = experts.front().placement;
-  const Tensor timesteps = at::tensor(scheduler.timesteps()).to(placement.device);
-  const std::vector<size_t> expert_at = experts_by_step(task, scheduler);
-  const int64_t steps = timesteps.size(0);
-  Tensor latents = task.initial_latents(noise);
-  std::optional<Branches> branches(std::in_place, experts.at(expert_at.front()), mesh, conditioning,
-                                   latents, timesteps);
+}  // namespace
 
+double first_sigma(const Scheduler* scheduler) {
+  return scheduler != nullptr ? sigmas_of(*scheduler).front() : 0;
+}
+
+Denoiser::Denoiser(const Stacks& stacks, const Mesh& mesh, const Task& task, const Encoded& encoded,
+                   Scheduler& scheduler, Noise& noise, Observer& observer)
+    : stacks_(&stacks),
+      mesh_(&mesh),
+      task_(&task),
+      encoded_(&encoded),
+      scheduler_(&scheduler),
+      noise_(&noise),
+      observer_(&observer),
+      placement_(stacks.experts.at(0).placement),
+      timesteps_(at::tensor(scheduler.timesteps()).to(placement_.device)),
+      sigmas_(sigmas_of(scheduler)) {
+  for (int64_t step = 0; step < timesteps_.size(0); ++step) {
+    expert_at_.push_back(task.expert(sigmas_[step]));
+  }
+}
+
+bool Denoiser::are_alike(int64_t step, int64_t other) const {
+  return expert_at_[step] == expert_at_[other] &&
+         std::ranges::all_of(encoded_->start.controls, [&](const Control& control) {
+           return (control.scales.at(step) == 0) == (control.scales.at(other) == 0);
+         });
+}
+
+Tensor Denoiser::predict(int64_t step, const Tensor& tokens) {
+  if (!branches_ || expert_ != expert_at_[step]) {
+    expert_ = expert_at_[step];
+    branches_.emplace(*stacks_, expert_, *mesh_, encoded_->conditioning, encoded_->start, tokens,
+                      timesteps_);
+  }
+  return task_->guide_expert(expert_, branches_->predict(tokens, step, *observer_));
+}
+
+Tensor Denoiser::take(int64_t step, const Tensor& latents, bool integrates) {
+  const auto integrate = [&](const Tensor& prediction, const Tensor& current) {
+    TORCH_CHECK(prediction.sizes() == current.sizes(), "the prediction is ", prediction.sizes(),
+                ", and the latents are ", current.sizes());
+    return integrates ? scheduler_->step(step, prediction, current, *noise_) : current;
+  };
+  return encoded_->start.take_step(
+      {sigmas_[step], sigmas_[step + 1], noise_,
+       [&](const Tensor& tokens) { return predict(step, tokens); }, integrate},
+      latents);
+}
+
+Tensor Denoiser::run() {
   std::vector<Tensor> finite;  // by step
   const auto check = [&](int64_t step) {
     require_finite(finite[step],
-                   concat("the ", experts[expert_at[step]].name, ", at denoising step ", step + 1,
-                          " of ", steps),
-                   placement.dtype);
+                   concat("the ", stacks_->experts[expert_at_[step]].name,
+                          encoded_->start.controls.empty() ? "" : " or a controlnet",
+                          ", at denoising step ", step + 1, " of ", steps()),
+                   placement_.dtype);
   };
-  observer.stepped(0, steps);
-  for (int64_t step = 0; step < steps; ++step) {
-    const size_t expert = expert_at[step];
-    if (step > 0 && expert != expert_at[step - 1]) {
-      branches.emplace(experts.at(expert), mesh, conditioning, latents, timesteps);
-    }
-    const std::vector<Tensor> predictions = branches->predict(latents, step, observer);
-    latents = scheduler.step(step, task.guide_expert(expert, predictions), latents, noise);
+
+  Tensor latents = encoded_->start.latents;
+  observer_->stepped(0, steps());
+  for (int64_t step = 0; step < steps(); ++step) {
+    latents = take(step, latents);
     finite.push_back(all_finite(latents));
-    if (placement.device.is_cpu()) {
+    if (placement_.device.is_cpu()) {
       check(step);
     }
-    observer.stepped(step + 1, steps);
+    observer_->stepped(step + 1, steps());
   }
   // A NaN stays in the latents, so the last step tells whether to look for the first.
   if (!finite.back().item<bool>()) {
-    for (int64_t step = 0; step < steps; ++step) {
+    for (int64_t step = 0; step < steps(); ++step) {
       check(step);
     }
   }
-  return task.final_latents(latents);
+  return latents;
 }
 
 }  // namespace weft

@@ -5,17 +5,47 @@
 
 namespace weft {
 
-/// Which expert takes each step.
-std::vector<size_t> experts_by_step(const Task& task, const Scheduler& scheduler);
+/// All that one result's steps begin with.
+struct Encoded {
+  std::vector<NamedTensors> conditioning;
+  Start start;
+};
 
-/// The loop over steps. Every rank holds the whole latents between them.
-struct Denoiser {
-  /// Returns the final latents. On an accelerator it waits for the device only after the last step.
-  Tensor run(const Task& task, const std::vector<NamedTensors>& conditioning, Scheduler& scheduler,
-             Noise& noise, Observer& observer) const;
+/// The noise level before the first step; zero without a scheduler.
+double first_sigma(const Scheduler* scheduler);
 
-  std::vector<Expert> experts;
-  Mesh mesh;
+/// Takes the steps of one result. Every rank holds the whole latents between them.
+class Denoiser {
+ public:
+  /// It keeps references.
+  Denoiser(const Stacks& stacks, const Mesh& mesh, const Task& task, const Encoded& encoded,
+           Scheduler& scheduler, Noise& noise, Observer& observer);
+
+  /// Takes every step. On an accelerator it waits for the device only after the last.
+  Tensor run();
+
+  int64_t steps() const { return std::ssize(expert_at_); }
+  /// Whether two steps run the same stacks.
+  bool are_alike(int64_t step, int64_t other) const;
+  /// Returns the latents after a step. Without `integrates`, the scheduler is left out.
+  Tensor take(int64_t step, const Tensor& latents, bool integrates = true);
+
+ private:
+  Tensor predict(int64_t step, const Tensor& tokens);
+
+  const Stacks* stacks_;
+  const Mesh* mesh_;
+  const Task* task_;
+  const Encoded* encoded_;
+  Scheduler* scheduler_;
+  Noise* noise_;
+  Observer* observer_;
+  Placement placement_;
+  Tensor timesteps_;
+  std::vector<double> sigmas_;  // one more than there are steps
+  std::vector<size_t> expert_at_;
+  std::optional<Branches> branches_;
+  size_t expert_ = 0;  // that they belong to
 };
 
 }  // namespace weft

@@ -54,6 +54,7 @@ FlowMatchEuler::FlowMatchEuler(const Settings& config, const Schedule& schedule,
   shift_sigmas(sigmas, shift, config);
   respace(sigmas, config);
   keep_if_exact(sigmas, schedule, warnings);
+  sigmas.erase(sigmas.begin(), sigmas.begin() + schedule.skipped);
   sigmas.push_back(0);
 
   const bool inverted = config.get("invert_sigmas", false);

@@ -22,6 +22,14 @@ class SeededNoise : public Noise {
 
   Tensor draw(at::IntArrayRef shape) override { return draw_in(model_.dtype, shape); }
   Tensor draw_float32(at::IntArrayRef shape) override { return draw_in(at::kFloat, shape); }
+  Tensor draw_shared(at::IntArrayRef shape) override {
+    return at::randn(shape, generator_, model_.dtype).to(at::kFloat).to(model_.device);
+  }
+
+  /// Where the generator stands, as text.
+  std::string state() const;
+  /// Throws an InputError if that is not what the text is.
+  void resume(const std::string& state);
 
  private:
   Tensor draw_in(at::ScalarType dtype, at::IntArrayRef shape) {

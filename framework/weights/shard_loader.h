@@ -36,12 +36,17 @@ class ShardLoader : public WeightLoader {
   std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) override;
   bool contains(const std::string& path) const override { return source_->contains(path); }
   void leave_unused(const std::string& path) override { source_->leave_unused(path); }
+  bool wants(const std::string& path) const override {
+    return std::ranges::count(extras_, path) > 0;
+  }
   const Ops& ops() const override { return *ops_; }
   const Canvas& canvas() const override;
 
   /// Throws if a tensor or a rule was not used.
   void finish() const;
   int64_t loaded_bytes() const;
+  /// See ComponentUse.
+  void want(std::vector<std::string> extras) { extras_ = std::move(extras); }
   /// Called before each tensor is read.
   void on_read(std::function<void()> callback) { on_read_ = std::move(callback); }
 
@@ -54,6 +59,7 @@ class ShardLoader : public WeightLoader {
   Placement placement_;
   Division division_;
   AttentionChooser choose_attention_;
+  std::vector<std::string> extras_;
   std::function<void()> on_read_ = [] {};
   int64_t loaded_bytes_ = 0;
 };

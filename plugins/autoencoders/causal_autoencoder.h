@@ -1,16 +1,16 @@
 #pragma once
 
-#include "causal_blocks.h"
-#include "weft/settings.h"
+#include "causal_encoder.h"
 
 namespace weft::autoencoders::causal {
 
-/// The decoder of diffusers' AutoencoderKLWan, in both its forms, and of AutoencoderKLQwenImage.
+/// diffusers' AutoencoderKLWan and AutoencoderKLQwenImage.
 class CausalAutoencoder : public VideoAutoencoder {
  public:
   CausalAutoencoder(const Settings& config, const Weights& weights);
 
   std::optional<Tiling> tiling() const override;
+  Encoding encode(const FrameSource& frames) const override;
   void decode(const LatentClip& clip, Noise& noise, const FrameSink& sink) const override;
 
  private:
@@ -21,11 +21,11 @@ class CausalAutoencoder : public VideoAutoencoder {
   std::vector<Level::Shape> shapes_;  // from the coarsest level
   Conv post_quant_;
   Conv in_;
-  std::vector<ResidualBlock> middle_;
-  FrameAttention attention_;
+  MiddleBlock middle_;
   std::vector<Level> levels_;
   PixelNorm norm_out_;
   Conv out_;
+  std::optional<CausalEncoder> encoder_;
 };
 
 }  // namespace weft::autoencoders::causal

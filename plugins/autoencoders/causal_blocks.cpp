@@ -44,6 +44,16 @@ Tensor FrameAttention::operator()(const Tensor& picture) const {
   return picture;
 }
 
+MiddleBlock::MiddleBlock(const Weights& weights, int64_t channels)
+    : blocks_((weights / "resnets").stack<ResidualBlock>(2, channels, channels)),
+      attention_(weights / "attentions.0", channels) {}
+
+void MiddleBlock::add_to(FrameChain& chain) const {
+  blocks_[0].add_to(chain);
+  chain.map(attention_);
+  blocks_[1].add_to(chain);
+}
+
 Level::Level(const Weights& weights, const Shape& shape) : shape_(shape) {
   for (int64_t i = 0; i < shape.blocks; ++i) {
     blocks_.emplace_back(weights / "resnets" / i, i == 0 ? shape.inputs : shape.outputs,

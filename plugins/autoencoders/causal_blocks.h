@@ -49,6 +49,17 @@ class FrameAttention {
   Linear out_;
 };
 
+/// What the encoder and the decoder do to the coarsest frames.
+class MiddleBlock {
+ public:
+  MiddleBlock(const Weights& weights, int64_t channels);
+  void add_to(FrameChain& chain) const;
+
+ private:
+  std::vector<ResidualBlock> blocks_;
+  FrameAttention attention_;
+};
+
 /// Residual blocks, and then the upsampling to the next level.
 class Level {
  public:

@@ -15,8 +15,6 @@ Config::Config(const Settings& config)
       text_width(config.dimension("joint_attention_dim", 4096)),
       pooled_width(config.dimension("pooled_projection_dim", 768)),
       embeds_guidance(config.get("guidance_embeds", false)),
-      rotary_axes(read_rotary_axes(config, head_size)) {
-  config.integer("patch_size", 1, {1, 1});
-}
+      rotary_axes(read_rotary_axes(config, head_size)) {}
 
 }  // namespace weft::flux

@@ -6,9 +6,12 @@
 
 namespace weft::flux {
 
-/// FluxTransformer2DModel's config, with the class's defaults.
+constexpr int64_t kPatch = 2;
+
+/// The config of FluxTransformer2DModel and FluxControlNetModel, with their defaults.
 struct Config {
   explicit Config(const Settings& config);
+  int64_t blocks() const { return double_blocks + single_blocks; }
 
   int64_t channels;  // of a token: a 2 by 2 patch of latents
   int64_t out_channels;

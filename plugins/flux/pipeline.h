@@ -1,27 +1,25 @@
 #pragma once
 
-#include "config.h"
-#include "weft/pipeline.h"
+#include "model.h"
+#include "weft/picture_inputs.h"
 
 namespace weft::flux {
 
-/// Text to picture, as diffusers' FluxPipeline does it.
+/// The pipelines of FLUX.1-dev and FLUX.1-schnell, which differ in the pictures that they take.
+const Siblings& siblings();
+
 class FluxPipeline : public Pipeline {
  public:
-  explicit FluxPipeline(const ModelInfo& model);
+  FluxPipeline(const ModelInfo& info, InputKinds kinds);
 
   std::vector<ComponentUse> components() const override;
   std::map<std::string, double> recommended_settings() const override;
+  std::optional<std::string> sibling_for(const Settings& request) const override;
   std::unique_ptr<Task> accept(const Settings& request, Warnings& warnings) const override;
 
  private:
-  class TextToImage;
-
-  Config transformer_;
-  int64_t pixels_per_token_;  // along one side
-  int64_t clip_length_;
-  std::shared_ptr<const Tokenizer> clip_tokenizer_;
-  std::shared_ptr<const Tokenizer> t5_tokenizer_;
+  Model model_;
+  InputKinds kinds_;
 };
 
 }  // namespace weft::flux

@@ -1,6 +1,6 @@
 #include "planners.h"
 
-#include "transformer.h"
+#include "controlnet.h"
 #include "weft/config_checks.h"
 
 namespace weft::flux {
@@ -13,6 +13,19 @@ CpPlan cp_plan(const Settings& /*config*/) {
                      {input::kTextPositions, kRows}},
           .attending = {input::kText, Transformer::kLatents},
           .output = kRows};
+}
+
+CpPlan controlnet_cp_plan(const Settings& config) {
+  CpPlan plan = cp_plan(config);
+  const ControlConfig control(config);
+  if (!control.reads_pixels()) {
+    plan.inputs[input::kControl] = plan.output;
+  }
+  if (control.modes > 0) {
+    plan.inputs[input::kMode] = plan.output;
+    plan.attending.emplace_back(input::kMode);
+  }
+  return plan;
 }
 
 TpPlan tp_plan(const Settings& config, int64_t degree) {

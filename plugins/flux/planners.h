@@ -8,4 +8,6 @@ namespace weft::flux {
 CpPlan cp_plan(const Settings& config);
 TpPlan tp_plan(const Settings& config, int64_t degree);
 
+CpPlan controlnet_cp_plan(const Settings& config);
+
 }  // namespace weft::flux

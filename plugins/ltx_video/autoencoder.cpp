@@ -79,7 +79,26 @@ LtxAutoencoder::LtxAutoencoder(const Settings& config, const Weights& weights)
   for (int64_t i = 1; i < std::ssize(shapes_); ++i) {
     levels_.emplace_back(weights / "decoder.up_blocks" / (i - 1), shapes_[i]);
   }
-  (weights / "encoder").leave_unused();
+  if ((weights / "encoder").wanted()) {
+    encoder_.emplace(config, weights / "encoder", 3 * patch_ * patch_, latent_channels_);
+  } else {
+    (weights / "encoder").leave_unused();
+  }
+}
+
+Tensor LtxAutoencoder::denormalize(const Tensor& latents) const {
+  return latents * latent_deviation_ / latent_scale_ + latent_mean_;
+}
+
+Tensor LtxAutoencoder::normalize(const Tensor& latents) const {
+  return (latents - latent_mean_) * latent_scale_ / latent_deviation_;
+}
+
+Encoding LtxAutoencoder::encode(const FrameSource& frames) const {
+  const auto in_patches = [&](const Tensor& frame) { return patches_to_channels(frame, patch_); };
+  const Encoding own =
+      Encoding::of_moments(encoder_.value()(frames.then(in_patches)), latent_channels_);
+  return {normalize(own.mean), own.deviation * latent_scale_ / latent_deviation_};
 }
 
 std::optional<Tiling> LtxAutoencoder::tiling() const {
@@ -90,28 +109,27 @@ std::optional<Tiling> LtxAutoencoder::tiling() const {
 }
 
 void LtxAutoencoder::decode(const LatentClip& clip, Noise& noise, const FrameSink& sink) const {
-  Tensor latents = clip.latents * latent_deviation_ / latent_scale_ + latent_mean_;
+  Tensor latents = denormalize(clip.latents);
   if (clip.noise.defined()) {
     latents = latents.lerp(clip.noise, clip.noise_share);
   }
   const Tensor timestep = at::full({1}, clip.timestep, latents.options());
-  Decoding decoding{
-      .chain = FrameChain(causal_ ? Ends::repeats_before : Ends::repeats_around),
-      .time =
-          sinusoids(time_scale_.defined() ? timestep * time_scale_ : timestep * 1000, kSinusoids),
-      .noise = &noise,
-      .height = latents.size(2),
-      .width = latents.size(3)};
+  Coding coding{.chain = FrameChain(causal_ ? Ends::repeats_before : Ends::repeats_around),
+                .time = sinusoids(time_scale_.defined() ? timestep * time_scale_ : timestep * 1000,
+                                  kSinusoids),
+                .noise = &noise,
+                .height = latents.size(2),
+                .width = latents.size(3)};
 
-  FrameChain& chain = decoding.chain;
+  FrameChain& chain = coding.chain;
   chain.convolve(in_);
   for (const Level& level : levels_) {
-    level.add_to(decoding);
+    level.add_to(coding);
   }
-  chain.map(norm_out_.norm(0, time_(decoding.time)));
+  chain.map(norm_out_.norm(0, time_(coding.time)));
   chain.convolve(out_);
   chain.map([&](const Tensor& x) { return channels_to_patches(x, patch_); });
-  chain.run(latents, sink);
+  chain.run(latents.split(1), sink);
 }
 
 }  // namespace weft::ltx_video

@@ -1,17 +1,24 @@
 #pragma once
 
 #include "autoencoder_blocks.h"
+#include "encoder.h"
 #include "weft/settings.h"
 
 namespace weft::ltx_video {
 
-/// The decoder of diffusers' AutoencoderKLLTXVideo.
+/// diffusers' AutoencoderKLLTXVideo.
 class LtxAutoencoder : public VideoAutoencoder {
  public:
   LtxAutoencoder(const Settings& config, const Weights& weights);
 
   std::optional<Tiling> tiling() const override;
   void decode(const LatentClip& clip, Noise& noise, const FrameSink& sink) const override;
+  Encoding encode(const FrameSource& frames) const override;
+
+  /// From latents as the transformer knows them to the autoencoder's own, and back. Each is
+  /// [frames, channels, height, width].
+  Tensor denormalize(const Tensor& latents) const;
+  Tensor normalize(const Tensor& latents) const;
 
  private:
   int64_t latent_channels_;
@@ -27,6 +34,7 @@ class LtxAutoencoder : public VideoAutoencoder {
   TimeEmbedder time_;
   TimedNorms norm_out_;
   Conv out_;
+  std::optional<Encoder> encoder_;
 };
 
 }  // namespace weft::ltx_video

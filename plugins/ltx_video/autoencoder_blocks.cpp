@@ -23,7 +23,8 @@ FrameChain::Map TimedNorms::norm(int64_t index, const Tensor& embedded) const {
     if (!rows.defined()) {
       rows = at::zeros({2, x.size(1)}, x.options());
     }
-    return tokens_as_pixels(norm_(pixels_as_tokens(x), {rows[0], rows[1]}, Activation::silu), x);
+    return tokens_as_pixels(
+        norm_(pixels_as_tokens(x), Modulation{rows[0], rows[1]}, Activation::silu), x);
   };
 }
 
@@ -47,26 +48,26 @@ ResidualBlock::ResidualBlock(const Weights& weights, const BlockShape& shape)
   }
 }
 
-void ResidualBlock::add_noise(Decoding& decoding, size_t index) const {
+void ResidualBlock::add_noise(Coding& coding, size_t index) const {
   if (!noise_gains_.empty()) {
     const Tensor& gain = noise_gains_[index];
-    const Tensor noise = decoding.noise->draw({decoding.height, decoding.width}).type_as(gain);
-    decoding.chain.map([gain, noise](const Tensor& x) { return x.addcmul_(noise, gain); });
+    const Tensor noise = coding.noise->draw({coding.height, coding.width}).type_as(gain);
+    coding.chain.map([gain, noise](const Tensor& x) { return x.addcmul_(noise, gain); });
   }
 }
 
-void ResidualBlock::add_to(Decoding& decoding, const Tensor& embedded) const {
-  FrameChain& chain = decoding.chain;
+void ResidualBlock::add_to(Coding& coding, const Tensor& embedded) const {
+  FrameChain& chain = coding.chain;
   const auto skip = chain.fork([this](const Tensor& x) {
     return shortcut_ ? shortcut_->conv(tokens_as_pixels(shortcut_->norm(pixels_as_tokens(x)), x))
                      : x;
   });
   chain.map(norms_.norm(0, embedded));
   chain.convolve(conv_1_);
-  add_noise(decoding, 0);
+  add_noise(coding, 0);
   chain.map(norms_.norm(1, embedded));
   chain.convolve(conv_2_, skip);
-  add_noise(decoding, 1);
+  add_noise(coding, 1);
 }
 
 Level::Level(const Weights& weights, const Shape& shape)
@@ -83,10 +84,10 @@ Level::Level(const Weights& weights, const Shape& shape)
   blocks_ = (weights / "resnets").stack<ResidualBlock>(shape.blocks, block);
 }
 
-void Level::add_to(Decoding& decoding) const {
-  FrameChain& chain = decoding.chain;
+void Level::add_to(Coding& coding) const {
+  FrameChain& chain = coding.chain;
   if (in_) {
-    in_->add_to(decoding, {});
+    in_->add_to(coding, {});
   }
   if (upsampler_) {
     const auto repeat = [copies = kUpsampledVoxels / shape_.narrowing](const Tensor& x) {
@@ -96,12 +97,12 @@ void Level::add_to(Decoding& decoding) const {
     chain.then([](const Tensor& x, int64_t index, bool /*is_last*/) {
       return channels_to_frames(x, 2, index == 0);
     });
-    decoding.height *= 2;
-    decoding.width *= 2;
+    coding.height *= 2;
+    coding.width *= 2;
   }
-  const Tensor embedded = time_(decoding.time);
+  const Tensor embedded = time_(coding.time);
   for (const ResidualBlock& block : blocks_) {
-    block.add_to(decoding, embedded);
+    block.add_to(coding, embedded);
   }
 }
 

@@ -8,13 +8,13 @@
 
 namespace weft::ltx_video {
 
-/// One decode, as its layers are laid out.
-struct Decoding {
+/// One decode or encode, as its layers are laid out.
+struct Coding {
   FrameChain chain;
-  Tensor time;  // the timestep's sinusoids: [1, kSinusoids]
-  Noise* noise;
-  int64_t height;  // of the frames at the end of the chain
-  int64_t width;
+  Tensor time = {};  // the timestep's sinusoids: [1, kSinusoids]
+  Noise* noise = nullptr;
+  int64_t height = 0;  // of the frames at the end of the chain
+  int64_t width = 0;
 };
 
 constexpr int64_t kSinusoids = 256;
@@ -52,7 +52,7 @@ struct BlockShape {
 class ResidualBlock {
  public:
   ResidualBlock(const Weights& weights, const BlockShape& shape);
-  void add_to(Decoding& decoding, const Tensor& embedded) const;
+  void add_to(Coding& coding, const Tensor& embedded) const;
 
  private:
   struct Shortcut {
@@ -61,7 +61,7 @@ class ResidualBlock {
   };
 
   /// Adds one pattern of noise to every frame, if the block is noisy.
-  void add_noise(Decoding& decoding, size_t index) const;
+  void add_noise(Coding& coding, size_t index) const;
 
   TimedNorms norms_;
   Conv conv_1_;
@@ -83,7 +83,7 @@ class Level {
   };
 
   Level(const Weights& weights, const Shape& shape);
-  void add_to(Decoding& decoding) const;
+  void add_to(Coding& coding) const;
 
  private:
   Shape shape_;

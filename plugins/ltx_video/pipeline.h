@@ -1,40 +1,36 @@
 #pragma once
 
-#include "config.h"
-#include "weft/pipeline.h"
+#include "video_task.h"
 
 namespace weft::ltx_video {
 
-/// Text to video, as diffusers' LTXPipeline does it.
+/// Text to video, and what the pipelines that take pictures have in common with it.
 class LtxPipeline : public Pipeline {
  public:
-  explicit LtxPipeline(const ModelInfo& model) : LtxPipeline(model, Recipe::original) {}
+  explicit LtxPipeline(const ModelInfo& info, bool encodes = false)
+      : model_(info), encodes_(encodes) {}
 
-  std::vector<ComponentUse> components() const override;
+  std::vector<ComponentUse> components() const override { return Model::components(encodes_); }
   std::map<std::string, double> recommended_settings() const override;
   std::map<std::string, std::string> recommended_texts() const override;
+  std::optional<std::string> sibling_for(const Settings& request) const override;
   std::unique_ptr<Task> accept(const Settings& request, Warnings& warnings) const override;
 
  protected:
-  enum class Recipe : std::uint8_t { original, condition };
-  LtxPipeline(const ModelInfo& model, Recipe recipe);
+  const Model& model() const { return model_; }
 
  private:
-  class TextToVideo;
-
-  Recipe recipe_;
-  Config transformer_;
-  std::shared_ptr<const Tokenizer> tokenizer_;
-  int64_t pixels_per_token_;  // along one side
-  int64_t frames_per_token_;
-  bool decoder_denoises_;
+  Model model_;
+  bool encodes_;
 };
 
-/// Text to video, as LTXConditionPipeline does it: with its own schedule and frame positions, and
-/// with T5's padding masked. The folders from 0.9.7 on name it.
-class LtxConditionPipeline : public LtxPipeline {
+/// A video from its first frame.
+class ImageToVideoPipeline : public LtxPipeline {
  public:
-  explicit LtxConditionPipeline(const ModelInfo& model) : LtxPipeline(model, Recipe::condition) {}
+  static constexpr const char* kName = "LTXImageToVideoPipeline";
+
+  explicit ImageToVideoPipeline(const ModelInfo& info) : LtxPipeline(info, /*encodes=*/true) {}
+  std::unique_ptr<Task> accept(const Settings& request, Warnings& warnings) const override;
 };
 
 }  // namespace weft::ltx_video

@@ -35,20 +35,22 @@ Block::Block(const Weights& weights, const Config& config)
     : modulation_(weights.parameter("scale_shift_table", {6, config.width})),
       norm_(weights, config.eps),
       self_attention_(weights / "attn1", {config.width, config.head_size, kQkNormEps}),
+      text_keys_(weights / "attn2", {}, {config.width, config.head_size, kQkNormEps}),
       cross_attention_(weights / "attn2", {config.width, config.head_size, kQkNormEps}),
       mlp_(weights / "ff", config.width, 4 * config.width) {}
 
 Block::Prepared Block::prepare(const Tensor& time, const Tensor& text) const {
-  return {modulation_ + time, cross_attention_.context(text)};
+  return {modulation_ + time, text_keys_(text)};
 }
 
 void Block::operator()(Tokens& tokens, const Prepared& prepared, const TokenLayout& layout) const {
-  const Modulation attention = Modulation::nth(prepared.modulations[tokens.step], 0);
-  const Modulation mlp = Modulation::nth(prepared.modulations[tokens.step], 1);
+  const Tensor rows = layout.runs.of_step(prepared.modulations, tokens.step);
+  const Modulations attention(rows, 0, layout.runs);
+  const Modulations mlp(rows, 1, layout.runs);
   const Tensor& x = tokens.main;
-  self_attention_.add_to(x, norm_(x, attention), layout, attention.gate);
-  cross_attention_.add_to(x, x, prepared.text);
-  mlp_.add_to(x, norm_(x, mlp), mlp.gate);
+  self_attention_.add_to(x, norm_(x, attention), layout, attention);
+  cross_attention_.add_to(x, x, {&prepared.text, 1});
+  mlp_.add_to(x, norm_(x, mlp), mlp);
 }
 
 class LtxTransformer::BoundPass : public Pass {
@@ -59,7 +61,8 @@ class LtxTransformer::BoundPass : public Pass {
         layout_{&sequence,
                 rotation_across_heads(conditioning.at(input::kPositions), model.config_.width)} {
     const Tensor text = model.text_in_(conditioning.at(input::kText));
-    const Tensor time = model.time_in_(sinusoids(timesteps, kTimeSinusoids));
+    const Tensor time =
+        model.time_in_(sinusoids(layout_.runs.timesteps(timesteps), kTimeSinusoids));
     const Tensor modulations = model.time_to_modulations_(at::silu(time)).unflatten(1, {6, -1});
     for (const Block& block : model.blocks_) {
       prepared_.push_back(block.prepare(modulations, text));
@@ -76,16 +79,16 @@ class LtxTransformer::BoundPass : public Pass {
   }
 
   Tensor head(const Tokens& tokens) const override {
-    const Tensor rows = final_modulations_[tokens.step];
-    return model_->video_out_(
-        model_->final_norm_(tokens.main, {.shift = rows[0], .scale = rows[1]}));
+    const Modulations modulations(layout_.runs.of_step(final_modulations_, tokens.step), 0,
+                                  layout_.runs);
+    return model_->video_out_(model_->final_norm_(tokens.main, modulations));
   }
 
  private:
   const LtxTransformer* model_;
   TokenLayout layout_;
   std::vector<Block::Prepared> prepared_;
-  Tensor final_modulations_;  // [steps, 2, width]
+  Tensor final_modulations_;  // [timesteps, 2, width]
 };
 
 LtxTransformer::LtxTransformer(const Settings& config, const Weights& weights)

@@ -18,8 +18,8 @@ class Block {
  public:
   /// What the block needs of one request.
   struct Prepared {
-    Tensor modulations;  // [steps, 6, width]
-    CrossAttention::Context text;
+    Tensor modulations;  // [timesteps, 6, width]
+    FixedKeys text;
   };
 
   Block(const Weights& weights, const Config& config);
@@ -31,6 +31,7 @@ class Block {
   Tensor modulation_;
   AdaptiveRmsNorm norm_;
   SelfAttention self_attention_;
+  KeyProjection text_keys_;
   CrossAttention cross_attention_;
   FeedForward mlp_;
 };

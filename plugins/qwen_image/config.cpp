@@ -12,7 +12,8 @@ Config::Config(const Settings& config)
       head_size(config.dimension("attention_head_dim", 128)),
       width(heads * head_size),
       text_width(config.dimension("joint_attention_dim", 3584)),
-      rotary_axes(read_rotary_axes(config, head_size)) {
+      rotary_axes(read_rotary_axes(config, head_size)),
+      references_are_clean(config.get("zero_cond_t", false)) {
   config.integer("patch_size", kPatch, {kPatch, kPatch});
   for (const char* key : {"guidance_embeds", "use_additional_t_cond", "use_layer3d_rope"}) {
     require_default(config, key, false);

@@ -8,7 +8,7 @@ namespace weft::qwen_image {
 
 constexpr int64_t kPatch = 2;
 
-/// QwenImageTransformer2DModel's config, with the class's defaults.
+/// The config of QwenImageTransformer2DModel and QwenImageControlNetModel, with their defaults.
 struct Config {
   explicit Config(const Settings& config);
 
@@ -20,6 +20,7 @@ struct Config {
   int64_t width;
   int64_t text_width;
   std::vector<int64_t> rotary_axes;
+  bool references_are_clean;  // the tokens of the pictures to edit have timestep zero
 };
 
 }  // namespace weft::qwen_image

@@ -1,26 +1,31 @@
 #pragma once
 
-#include "config.h"
-#include "weft/pipeline.h"
+#include "model.h"
+#include "weft/picture_inputs.h"
 
 namespace weft::qwen_image {
 
-/// Text to picture, as diffusers' QwenImagePipeline does it.
+/// The pipelines of Qwen-Image, which differ in the pictures that they take.
+const Siblings& siblings();
+
 class QwenImagePipeline : public Pipeline {
  public:
-  explicit QwenImagePipeline(const ModelInfo& model);
+  QwenImagePipeline(const ModelInfo& info, InputKinds kinds);
 
   std::vector<ComponentUse> components() const override;
   std::map<std::string, double> recommended_settings() const override;
-  std::map<std::string, std::string> recommended_texts() const override;
+  std::map<std::string, std::string> recommended_texts() const override {
+    return {{"negative_prompt", " "}};
+  }
+  std::optional<std::string> sibling_for(const Settings& request) const override {
+    return sibling_among(siblings(), request);
+  }
   std::unique_ptr<Task> accept(const Settings& request, Warnings& warnings) const override;
 
  private:
-  class TextToImage;
-
-  Config transformer_;
-  std::shared_ptr<const Tokenizer> tokenizer_;
-  int64_t pixels_per_token_;  // along one side
+  Model model_;
+  InputKinds kinds_;
+  std::vector<ComponentUse> controlnets_;
 };
 
 }  // namespace weft::qwen_image

@@ -1,6 +1,6 @@
 #include "planners.h"
 
-#include "transformer.h"
+#include "controlnet.h"
 #include "weft/config_checks.h"
 
 namespace weft::qwen_image {
@@ -13,6 +13,12 @@ CpPlan cp_plan(const Settings& /*config*/) {
                      {input::kTextPositions, kRows}},
           .attending = {input::kText, Transformer::kLatents},
           .output = kRows};
+}
+
+CpPlan controlnet_cp_plan(const Settings& config) {
+  CpPlan plan = cp_plan(config);
+  plan.inputs[input::kControl] = plan.output;
+  return plan;
 }
 
 TpPlan tp_plan(const Settings& config, int64_t degree) {

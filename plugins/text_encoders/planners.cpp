@@ -18,17 +18,25 @@ TpPlan plan_for(const T5Encoder::Config& model, int64_t degree) {
           {"*.DenseReluDense.wo", Split::row}};
 }
 
-}  // namespace
-
-TpPlan clip_tp_plan(const Settings& config, int64_t degree) {
-  const ClipTextEncoder::Config model(config);
+TpPlan plan_for(const ClipConfig& model, int64_t degree) {
   require_a_head_each(degree, model.heads);
   const int64_t head = model.width / model.heads;
-  return {{"*embeddings.token_embedding", Split::row},
-          {"*.self_attn.[qkv]_proj", Split::column, head},
+  return {{"*.self_attn.[qkv]_proj", Split::column, head},
           {"*.self_attn.out_proj", Split::row, head},
           {"*.mlp.fc1", Split::column},
           {"*.mlp.fc2", Split::row}};
+}
+
+}  // namespace
+
+TpPlan clip_tp_plan(const Settings& config, int64_t degree) {
+  TpPlan plan = plan_for(ClipConfig(config, ClipConfig::Tower::text), degree);
+  plan.insert(plan.begin(), {"*embeddings.token_embedding", Split::row});
+  return plan;
+}
+
+TpPlan clip_vision_tp_plan(const Settings& config, int64_t degree) {
+  return plan_for(ClipConfig(config, ClipConfig::Tower::vision), degree);
 }
 
 TpPlan t5_tp_plan(const Settings& config, int64_t degree) {

@@ -6,6 +6,7 @@
 namespace weft::text {
 
 TpPlan clip_tp_plan(const Settings& config, int64_t degree);
+TpPlan clip_vision_tp_plan(const Settings& config, int64_t degree);
 TpPlan t5_tp_plan(const Settings& config, int64_t degree);
 TpPlan umt5_tp_plan(const Settings& config, int64_t degree);
 TpPlan qwen2_tp_plan(const Settings& config, int64_t degree);

@@ -10,10 +10,13 @@
 
 WEFT_PLUGIN("text_encoders")(weft::Registrar& registrar) {
   registrar.component<weft::text::ClipTextEncoder>("CLIPTextModel");
+  registrar.component<weft::text::ClipPictureEncoder>("CLIPVisionModel");
+  registrar.component<weft::text::ClipPictureEncoder>("CLIPVisionModelWithProjection");
   registrar.component<weft::text::T5Encoder>("T5EncoderModel");
   registrar.component<weft::text::Umt5Encoder>("UMT5EncoderModel");
   registrar.component<weft::text::Qwen2Encoder>("Qwen2_5_VLForConditionalGeneration");
   registrar.tp_planner("CLIPTextModel$", weft::text::clip_tp_plan);
+  registrar.tp_planner("CLIPVisionModel", weft::text::clip_vision_tp_plan);
   registrar.tp_planner("T5EncoderModel", weft::text::t5_tp_plan);
   registrar.tp_planner("UMT5EncoderModel", weft::text::umt5_tp_plan);
   registrar.tp_planner("Qwen2_5_VLForConditionalGeneration", weft::text::qwen2_tp_plan);

@@ -2,12 +2,13 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/stack.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/tensor.h>
 
 #include <algorithm>
 
 #include "activations.h"
+#include "weft/patches.h"
 #include "weft/positions.h"
 
 namespace weft::text {
@@ -19,7 +20,6 @@ Weights language_model(const Weights& weights) {
   return inner.exists() ? inner : weights / "model";
 }
 
-/// The three axes of "mrope" all count tokens where there is no picture, which makes it plain RoPE.
 double read_theta(const Settings& config) {
   double theta = config.get("rope_theta", 1e6);
   for (const char* key : {"rope_parameters", "rope_scaling"}) {
@@ -47,15 +47,11 @@ void refuse_windows(const Settings& config, int64_t blocks) {
   }
 }
 
-/// Turns each channel in the first half of a head with its partner in the second half.
-/// x: [tokens, width]. rotation: see rotary_table().
-Tensor rotate_halves(const Tensor& x, const Tensor& rotation) {
-  const auto half = x.unflatten(1, {-1, 2, rotation.size(1) / 2}).unbind(2);
-  const auto turn = rotation.unflatten(1, {1, -1, 2}).unbind(3);
-  return at::stack({half[0] * turn[0] - half[1] * turn[1], half[0] * turn[1] + half[1] * turn[0]},
-                   2)
-      .flatten(1)
-      .type_as(x);
+std::vector<int64_t> read_sections(const Settings& config) {
+  using Counts = std::vector<int64_t>;
+  return config.table("rope_parameters")
+      .get("mrope_section",
+           config.table("rope_scaling").get<Counts>("mrope_section", {16, 24, 24}));
 }
 
 }  // namespace
@@ -75,6 +71,7 @@ Qwen2Encoder::Config::Config(const Settings& config)
       blocks(config.integer("num_hidden_layers", 80, {0, 1000})),
       eps(config.get("rms_norm_eps", 1e-5)),
       theta(read_theta(config)),
+      sections(read_sections(config)),
       activation(read_activation(config, "hidden_act", "silu")) {
   if (width % (2 * heads) != 0) {
     throw config.error("num_attention_heads", concat(heads, " does not divide hidden_size ", width,
@@ -95,20 +92,16 @@ Qwen2Encoder::Block::Block(const Weights& weights, const Config& config)
       attention_(weights, {.head_size = config.head_size, .causal = true}),
       attention_out_(weights / "self_attn.o_proj", config.width, config.width, Bias::no),
       mlp_norm_(weights / "post_attention_layernorm", config.width, config.eps),
-      mlp_in_(weights / "mlp.gate_proj", config.width, config.mlp_width, Bias::no),
-      activation_(config.activation),
-      mlp_gated_(weights / "mlp.up_proj", config.width, config.mlp_width, Bias::no),
-      mlp_out_(weights / "mlp.down_proj", config.mlp_width, config.width, Bias::no) {}
+      mlp_(weights / "mlp", config.width, config.mlp_width, config.activation, Bias::no) {}
 
 void Qwen2Encoder::Block::update(const Tensor& x, const Tensor& rotation) const {
-  Tensor normed = attention_norm_(x);
+  const Tensor normed = attention_norm_(x);
   const Tensor query = rotate_halves(query_(normed), rotation);
   const auto key_value = key_value_(normed).chunk(2, 1);
   const Tensor key = rotate_halves(key_value[0], rotation);
   attention_out_.add_to(x, {attention_(query, key, key_value[1])});
 
-  normed = mlp_norm_(x);
-  mlp_out_.add_to(x, {mlp_in_(normed, activation_).mul_(mlp_gated_(normed))});
+  mlp_.add_to(x, mlp_norm_(x));
 }
 
 Qwen2Encoder::Qwen2Encoder(const Settings& config, const Weights& weights)
@@ -116,20 +109,66 @@ Qwen2Encoder::Qwen2Encoder(const Settings& config, const Weights& weights)
       tokens_(language_model(weights) / "embed_tokens", config_.vocabulary, config_.width),
       blocks_((language_model(weights) / "layers").stack<Block>(config_.blocks, config_)),
       final_norm_(language_model(weights) / "norm", config_.width, config_.eps) {
-  for (const char* part : {"visual", "model.visual", "lm_head"}) {
-    (weights / part).leave_unused();
+  (weights / "lm_head").leave_unused();
+  const Weights tower =
+      (weights / "model.visual").exists() ? weights / "model.visual" : weights / "visual";
+  if (!(weights / "visual").wanted()) {
+    tower.leave_unused();
+    return;
   }
+  const std::vector<int64_t>& sections = config_.sections;
+  if (sections.size() != 3 || std::ranges::min(sections) < 0 ||
+      2 * std::reduce(sections.begin(), sections.end()) != config_.head_size) {
+    throw config.error("mrope_section",
+                       concat("expected three numbers that add up to ", config_.head_size / 2));
+  }
+  vision_.emplace(config.table("vision_config"), tower, config_.width);
 }
 
-EncodedText Qwen2Encoder::encode(std::span<const int64_t> ids) const {
-  const Tensor x = tokens_(at::tensor(at::IntArrayRef(ids.data(), ids.size())));
-  const Tensor positions = at::arange(x.size(0)).unsqueeze(1);
-  const Tensor rotation =
-      rotary_table(positions, {&config_.head_size, 1}, config_.theta).to(x.device());
+Tensor Qwen2Encoder::rotation_of(const Tensor& positions) const {
+  const auto along = [&](int64_t axis) {
+    return rotary_table(positions.narrow(1, axis, 1), {&config_.head_size, 1}, config_.theta);
+  };
+  Tensor table = along(0);
+  for (int64_t axis = 1, first = 0; vision_ && axis < 3; ++axis) {  // words are alike on all axes
+    first += 2 * config_.sections[axis - 1];
+    table.slice(1, first).copy_(along(axis).slice(1, first));
+  }
+  return table;
+}
+
+Tensor Qwen2Encoder::read(std::span<const int64_t> ids, std::span<const Insert> inserts,
+                          bool on_grid) const {
+  const Tensor words = tokens_(at::tensor(at::IntArrayRef(ids.data(), ids.size())));
+  std::vector<Tensor> parts;
+  std::vector<Tensor> positions;
+  int64_t next_position = 0;
+  const auto add_in_line = [&](const Tensor& tokens) {
+    parts.push_back(tokens);
+    positions.push_back(
+        (at::arange(tokens.size(0), at::kFloat) + next_position).unsqueeze(1).expand({-1, 3}));
+    next_position += tokens.size(0);
+  };
+
+  int64_t next_word = 0;
+  for (const auto& [index, picture] : inserts) {
+    add_in_line(words.slice(0, std::exchange(next_word, index + 1), index));
+    if (!on_grid) {
+      add_in_line(picture.flatten(0, 1));
+      continue;
+    }
+    parts.push_back(picture.flatten(0, 1));
+    positions.push_back(TokenGrid{1, picture.size(0), picture.size(1)}.positions() + next_position);
+    next_position += std::max(picture.size(0), picture.size(1));
+  }
+  add_in_line(words.slice(0, next_word));
+
+  const Tensor x = at::cat(parts);
+  const Tensor rotation = rotation_of(at::cat(positions)).to(x.device());
   for (const Block& block : blocks_) {
     block.update(x, rotation);
   }
-  return {final_norm_(x)};
+  return final_norm_(x);
 }
 
 }  // namespace weft::text

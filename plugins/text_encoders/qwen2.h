@@ -1,5 +1,6 @@
 #pragma once
 
+#include "qwen2_vision.h"
 #include "weft/component.h"
 #include "weft/layers/attention.h"
 #include "weft/layers/embedding.h"
@@ -12,9 +13,9 @@ namespace weft::text {
 /// The language model's part of a config.
 Settings text_config(const Settings& config);
 
-/// The language model of transformers' Qwen2_5_VLForConditionalGeneration, on text alone. It gives
-/// the last hidden state, after the final norm.
-class Qwen2Encoder : public TextEncoder {
+/// transformers' Qwen2_5_VLForConditionalGeneration. It gives the last hidden state, after the
+/// final norm. The vision tower is the extra "visual".
+class Qwen2Encoder : public PictureTextEncoder {
  public:
   struct Config {
     explicit Config(const Settings& config);
@@ -28,11 +29,15 @@ class Qwen2Encoder : public TextEncoder {
     int64_t blocks;
     double eps;
     double theta;
+    std::vector<int64_t> sections;  // the pairs of a head that time, row and column each turn
     Activation activation;
   };
 
   Qwen2Encoder(const Settings& config, const Weights& weights);
-  EncodedText encode(std::span<const int64_t> ids) const override;
+  EncodedText encode(std::span<const int64_t> ids) const override { return {read(ids, {}, false)}; }
+  Tensor see(const Tensor& pixels) const override { return vision_.value()(pixels); }
+  Tensor read(std::span<const int64_t> ids, std::span<const Insert> inserts,
+              bool on_grid) const override;
 
  private:
   class Block {
@@ -47,16 +52,17 @@ class Qwen2Encoder : public TextEncoder {
     Attention attention_;
     Linear attention_out_;
     RmsNorm mlp_norm_;
-    Linear mlp_in_;
-    Activation activation_;
-    Linear mlp_gated_;
-    Linear mlp_out_;
+    GatedMlp mlp_;
   };
+
+  /// positions: [tokens, 3].
+  Tensor rotation_of(const Tensor& positions) const;
 
   Config config_;
   Embedding tokens_;
   std::vector<Block> blocks_;
   RmsNorm final_norm_;
+  std::optional<Qwen2Vision> vision_;
 };
 
 }  // namespace weft::text

@@ -8,6 +8,8 @@
 namespace weft::wan {
 namespace {
 
+constexpr double kPictureNormEps = 1e-5;
+
 Tensor rotation_of(const Tensor& positions, int64_t head_size) {
   constexpr double kTheta = 10000;
   const int64_t spatial = 2 * (head_size / 6);
@@ -16,72 +18,62 @@ Tensor rotation_of(const Tensor& positions, int64_t head_size) {
 
 }  // namespace
 
-Block::Block(const Weights& weights, const Config& config)
-    : modulation_(weights.parameter("scale_shift_table", {1, 6, config.width})),
-      norm_(weights, config.eps),
-      self_attention_(weights / "attn1", {config.width, config.head_size, config.eps}),
-      cross_attention_(weights / "attn2", {config.width, config.head_size, config.eps},
-                       Padded::yes),
-      mlp_(weights / "ffn", config.width, config.mlp_width) {
-  if (config.norms_cross_attention) {
-    cross_norm_.emplace(weights / "norm2", config.width, config.eps);
-  }
-  (weights / "attn2.norm_added_q").leave_unused();  // some files have it, and no model uses it
+PictureEmbedder::PictureEmbedder(const Weights& weights, const Config& config)
+    : positions_(
+          config.picture_tokens > 0
+              ? weights.parameter("pos_embed", {1, config.picture_tokens, config.picture_width})
+              : Tensor()),
+      norm_in_(weights / "norm1", config.picture_width, kPictureNormEps),
+      in_(weights / "ff.net.0.proj", config.picture_width, config.picture_width),
+      out_(weights / "ff.net.2", config.picture_width, config.width),
+      norm_out_(weights / "norm2", config.width, kPictureNormEps) {}
+
+Tensor PictureEmbedder::operator()(const Tensor& tokens) const {
+  const Tensor x = norm_in_(positions_.defined() ? tokens + positions_[0] : tokens);
+  return norm_out_(out_(in_(x, Activation::gelu)));
 }
 
-Block::Prepared Block::prepare(const Tensor& time, const Tensor& text, int64_t padding) const {
-  return {modulation_ + time, cross_attention_.context(text, padding)};
+WanTransformer::BoundPass::BoundPass(const WanTransformer& model, const NamedTensors& conditioning,
+                                     const Tensor& timesteps, const Sequence& sequence)
+    : model_(&model),
+      layout_{&sequence, rotation_of(conditioning.at(input::kPositions), model.config_.head_size)} {
+  const Tensor& padding = conditioning.at(input::kTextPadding);
+  const Tensor time =
+      model.time_in_(sinusoids(layout_.runs.timesteps(timesteps), model.config_.time_sinusoids));
+  inputs_ = {.time = model.time_to_modulations_(at::silu(time)).unflatten(1, {6, -1}),
+             .text = model.text_in_(join_rows(conditioning.at(input::kText), padding)),
+             .padding = padding.size(0),
+             .picture = model.picture_in_
+                            ? (*model.picture_in_)(conditioning.at(input::kPicture).type_as(time))
+                            : Tensor()};
+  prepared_ = prepare(model.blocks_);
+  final_modulations_ = model.final_modulation_ + time.unsqueeze(1);
 }
 
-void Block::operator()(Tokens& tokens, const Prepared& prepared, const TokenLayout& layout) const {
-  const Modulation attention = Modulation::nth(prepared.modulations[tokens.step], 0);
-  const Modulation mlp = Modulation::nth(prepared.modulations[tokens.step], 1);
-  const Tensor& x = tokens.main;
-  self_attention_.add_to(x, norm_(x, attention), layout, attention.gate);
-  cross_attention_.add_to(x, cross_norm_ ? (*cross_norm_)(x) : x, prepared.text);
-  mlp_.add_to(x, norm_(x, mlp), mlp.gate);
+std::vector<Block::Prepared> WanTransformer::BoundPass::prepare(
+    const std::vector<Block>& blocks) const {
+  std::vector<Block::Prepared> prepared(blocks.size());
+  std::ranges::transform(blocks, prepared.begin(),
+                         [&](const Block& block) { return block.prepare(inputs_); });
+  return prepared;
 }
 
-class WanTransformer::BoundPass : public Pass {
- public:
-  BoundPass(const WanTransformer& model, const NamedTensors& conditioning, const Tensor& timesteps,
-            const Sequence& sequence)
-      : model_(&model),
-        layout_{&sequence,
-                rotation_of(conditioning.at(input::kPositions), model.config_.head_size)} {
-    const Tensor& padding = conditioning.at(input::kTextPadding);
-    const Tensor text = model.text_in_(join_rows(conditioning.at(input::kText), padding));
-    const Tensor time = model.time_in_(sinusoids(timesteps, model.config_.time_sinusoids));
-    const Tensor modulations = model.time_to_modulations_(at::silu(time)).unflatten(1, {6, -1});
-    for (const Block& block : model.blocks_) {
-      prepared_.push_back(block.prepare(modulations, text, padding.size(0)));
-    }
-    final_modulations_ = model.final_modulation_ + time.unsqueeze(1);
-  }
+Tokens WanTransformer::BoundPass::embed(const Tensor& latents, int64_t step) const {
+  return {.main = model_->video_in_(latents), .step = step};
+}
 
-  Tokens embed(const Tensor& latents, int64_t step) const override {
-    return {.main = model_->video_in_(latents), .step = step};
-  }
+void WanTransformer::BoundPass::block(int64_t index, Tokens& tokens) const {
+  model_->blocks_[index](tokens.main, tokens.step, prepared_[index], layout_);
+}
 
-  void block(int64_t index, Tokens& tokens) const override {
-    model_->blocks_[index](tokens, prepared_[index], layout_);
-  }
-
-  Tensor head(const Tokens& tokens) const override {
-    const Config& config = model_->config_;
-    const Tensor rows = final_modulations_[tokens.step];
-    const Tensor patches =
-        model_->video_out_(model_->final_norm_(tokens.main, {.shift = rows[0], .scale = rows[1]}));
-    // A token comes in as [channels, patch], and goes out as [patch, channels].
-    return patches.unflatten(1, {config.patch * config.patch, config.out_channels}).mT().flatten(1);
-  }
-
- private:
-  const WanTransformer* model_;
-  TokenLayout layout_;
-  std::vector<Block::Prepared> prepared_;
-  Tensor final_modulations_;  // [steps, 2, width]
-};
+Tensor WanTransformer::BoundPass::head(const Tokens& tokens) const {
+  const Config& config = model_->config_;
+  const Modulations modulations(layout_.runs.of_step(final_modulations_, tokens.step), 0,
+                                layout_.runs);
+  const Tensor patches = model_->video_out_(model_->final_norm_(tokens.main, modulations));
+  // A token comes in as [channels, patch], and goes out as [patch, channels].
+  return patches.unflatten(1, {config.patch * config.patch, config.out_channels}).mT().flatten(1);
+}
 
 WanTransformer::WanTransformer(const Settings& config, const Weights& weights)
     : config_(config),
@@ -97,12 +89,10 @@ WanTransformer::WanTransformer(const Settings& config, const Weights& weights)
       final_modulation_(weights.parameter("scale_shift_table", {1, 2, config_.width})),
       final_norm_(weights, config_.eps),
       video_out_(weights / "proj_out", config_.width,
-                 config_.out_channels * config_.patch * config_.patch) {}
-
-std::unique_ptr<Pass> WanTransformer::prepare(const NamedTensors& conditioning,
-                                              const Tensor& timesteps,
-                                              const Sequence& sequence) const {
-  return std::make_unique<BoundPass>(*this, conditioning, timesteps, sequence);
+                 config_.out_channels * config_.patch * config_.patch) {
+  if (config_.picture_width > 0) {
+    picture_in_.emplace(weights / "condition_embedder.image_embedder", config_);
+  }
 }
 
 }  // namespace weft::wan

@@ -1,16 +1,23 @@
 #include "weft/request_keys.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace weft {
 
-constexpr int64_t kLongestSide = 16000;  // WebP ends at 16,383
-constexpr int64_t kMostFrames = 4001;
 constexpr int64_t kMostTokens = 4'000'000;
-constexpr Bounds<double> kFrameRates{1, 240};
 constexpr int64_t kMostSteps = 1000;
 constexpr size_t kLongestPrompt = 1'000'000;
+
+Extent with_width(const Extent& shape, double width, int64_t multiple) {
+  const auto nearest = [&](double side) {
+    const double units =
+        std::min(side, static_cast<double>(kLongestSide)) / static_cast<double>(multiple);
+    return multiple * std::clamp<int64_t>(std::lrint(units), 1, kLongestSide / multiple);
+  };
+  return {nearest(width), nearest(width / aspect_of(shape))};
+}
 
 int64_t read_side(const Settings& request, const std::string& key, int64_t fallback,
                   int64_t multiple, Warnings& warnings) {
@@ -21,6 +28,38 @@ int64_t read_side(const Settings& request, const std::string& key, int64_t fallb
                               ", and was rounded down to ", rounded));
   }
   return rounded;
+}
+
+Extent read_sides(const Settings& request, Extent fallback, int64_t multiple, Warnings& warnings) {
+  const int64_t height = read_side(request, "height", fallback.height, multiple, warnings);
+  return {read_side(request, "width", fallback.width, multiple, warnings), height};
+}
+
+Extent shape_at_area(const Extent& shape, int64_t area, int64_t multiple) {
+  return with_width(shape, std::sqrt(static_cast<double>(area) * aspect_of(shape)), multiple);
+}
+
+Extent size_like(const Extent& shape, const Settings& request, Extent usual, int64_t multiple) {
+  if (const auto width = request.find<int64_t>("width")) {
+    return with_width(shape, static_cast<double>(*width), multiple);
+  }
+  const auto height = request.find<int64_t>("height");
+  return height ? with_width(shape, static_cast<double>(*height) * aspect_of(shape), multiple)
+                : shape_at_area(shape, usual.width * usual.height, multiple);
+}
+
+double read_share(const Settings& request, const std::string& key, double fallback) {
+  const double share = request.get(key, fallback);
+  if (share < 0 || share > 1) {
+    throw request.error(key, concat("expected 0 to 1, found ", share));
+  }
+  return share;
+}
+
+std::vector<double> read_for_each(const Settings& request, const std::string& key, size_t count,
+                                  const std::string& thing, double fallback) {
+  const auto given = read_for_each<double>(request, key, count, thing);
+  return given.empty() ? std::vector(count, request.get(key, fallback)) : given;
 }
 
 int64_t read_strict_side(const Settings& request, const std::string& key, int64_t fallback,

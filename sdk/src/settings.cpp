@@ -169,6 +169,20 @@ T Settings::get(const std::string& key, T fallback) const {
   return value;
 }
 
+template <class T>
+std::vector<T> Settings::list(const std::string& key) const {
+  const Layer* layer = state_->holder(key);
+  if (layer == nullptr || !layer->table[key].is_array()) {
+    const auto one = find<T>(key);
+    return one ? std::vector<T>{*one} : std::vector<T>();
+  }
+  return require<std::vector<T>>(key);
+}
+
+template std::vector<int64_t> Settings::list(const std::string&) const;
+template std::vector<double> Settings::list(const std::string&) const;
+template std::vector<std::string> Settings::list(const std::string&) const;
+
 #define WEFT_SETTING_TYPE(T)                                             \
   template std::optional<T> Settings::find<T>(const std::string&) const; \
   template T Settings::require<T>(const std::string&) const;             \
@@ -211,6 +225,7 @@ Settings Settings::table(const std::string& key) const {
   Settings nested;
   for (const Layer& layer : state_->layers) {
     json value = layer.table.value(key, json::object());
+    value = value.is_null() ? json::object() : value;
     if (!value.is_object()) {
       throw InputError(layer.origin, key, ": expected a table, found ", excerpt(value));
     }
@@ -225,7 +240,7 @@ std::vector<Settings> Settings::tables(const std::string& key) const {
   if (layer == nullptr) {
     return {};
   }
-  const json& list = layer->table[key];
+  const json& list = state_->effective[key] = layer->table[key];
   std::vector<Settings> nested;
   for (const json& item : list) {
     if (!list.is_array() || !item.is_object()) {

@@ -38,6 +38,43 @@ TEST_F(Meshes, KeysWithNoEffectGetAWarning) {
   }
 }
 
+TEST_F(Meshes, CfgWithOneBranchDividesTheTokensAndSaysSo) {
+  write_request("dev", kSmallPicture);
+  expect_as_one_rank(on({{"cfg", 2}}));
+  EXPECT_THAT(read_file(path("stderr")), HasSubstr("parallel.cfg join the ring"));
+}
+
+/// Two ranks of a transformer from another plugin, whose planner's prefix fits its autoencoder too.
+class ForeignPlugin : public MeshWorkspace {
+ protected:
+  Finished run_with(const std::string& habit, const json& keys) {
+    copy_twin("dev");
+    json index = read_json(path("model/model_index.json"));
+    for (const auto& [part, name] :
+         {std::pair("transformer", "ForeignTransformer"), {"vae", "ForeignAutoencoder"}}) {
+      index[part][1] = name;
+    }
+    write("model/model_index.json", index.dump());
+    write_job();
+    set_variable("WEFT_TEST_HABIT", habit);
+    Arguments arguments = on(keys);
+    arguments.insert(arguments.end(), {"--plugin-dir", test_plugin_folder("foreign_model")});
+    return run_job(arguments);
+  }
+};
+
+TEST_F(ForeignPlugin, OneThatLoopsOverATensorItselfIsPlannedFor) {
+  const Finished run = run_with("loops", {{"ranks", 2}});
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.err, testing::Not(HasSubstr("cannot run without values")));
+}
+
+TEST_F(ForeignPlugin, OneThatReadsValuesRunsUnderUlysses) {
+  const Finished run = run_with("reads", {{"ranks", 2}});
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.err, HasSubstr("so the mesh is ulysses = 2"));
+}
+
 using OwnPlans = MeshWorkspace;
 
 TEST_F(OwnPlans, WhatWeftPlanPrintsIsAJobsTables) {
@@ -77,6 +114,11 @@ TEST_F(OwnPlans, ATpPlanIsCheckedAgainstTheModel) {
   refused("{ pattern = '*.fnn.*', split = 'column' }", "*.fnn.* matches no layer");
   refused("{ pattern = '*.ffn.net.0.proj', split = 'column' }", "does not fit the model");
   refused("{ pattern = '*.ffn.net.2', split = 'row' }", "does not fit the model");
+  refused("{ pattern = 'proj_out', split = 'column' }", "does not fit the model");
+  refused("{ pattern = '*.attn1.norm_*', split = 'column', unit = 14 }",
+          "not split as its projection");
+  refused("{ pattern = '*.attn2.@(to_k|to_v|norm_k)', split = 'column', unit = 14 }",
+          "not split alike");
   refused("{ pattern = '*.ffn.net.2', split = 'diagonal' }",
           "expected one of column, row, gathered");
   refused("{ pattern = '*.ffn.net.2', split = 'row', units = 2 }", "did you mean unit?");
@@ -94,7 +136,7 @@ TEST_F(OwnPlans, ACpPlanIsCheckedAgainstTheModel) {
   refused("", "does not fit the model");  // the positions stay whole
   refused(", { name = 'places' }", "places, which is not an input");
   refused(", { name = 'positions', dimensions = 3 }", "3 dimensions in positions");
-  refused(", { name = 'positions' }, { name = 'text_padding' }", "splits text_padding");
+  refused(", { name = 'positions' }, { name = 'text_padding' }", "would lose some of its keys");
 }
 
 class Planning : public MeshWorkspace {

@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <nlohmann/json.hpp>
 
 #include "framework/plugins/shared_library.h"
@@ -29,8 +31,12 @@ TEST_F(Plugins, FluxRegistersItsPipelinePlannersAndTransformer) {
   const auto flux = std::ranges::find_if(listing["plugins"],
                                          [](const auto& each) { return each["name"] == "flux"; });
   ASSERT_NE(flux, listing["plugins"].end());
-  EXPECT_EQ((*flux)["registers"], nlohmann::json::parse(R"({"pipeline": ["FluxPipeline"],
-      "component": ["FluxTransformer2DModel"], "cp_planner": ["Flux"], "tp_planner": ["Flux"]})"));
+  std::map<std::string, std::vector<std::string>> registers = (*flux)["registers"];
+  EXPECT_THAT(registers["pipeline"], testing::IsSupersetOf({"FluxPipeline", "FluxFillPipeline"}));
+  EXPECT_THAT(registers["component"],
+              testing::ElementsAre("FluxTransformer2DModel", "FluxControlNetModel"));
+  EXPECT_THAT(registers["cp_planner"], testing::ElementsAre("Flux", "FluxControlNet"));
+  EXPECT_THAT(registers["tp_planner"], testing::ElementsAre("Flux"));
 }
 
 TEST_F(Plugins, WithoutItsFileTheHostKnowsNothingOfFlux) {

@@ -1,10 +1,10 @@
 #include "framework/media/picture_reader.h"
-#include "framework/media/resize.h"
 #include "framework/weights/safetensors.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 #include "weft/error.h"
 #include "weft/files.h"
+#include "weft/resize.h"
 
 namespace weft::test {
 namespace {
@@ -89,20 +89,23 @@ TEST_F(ReadPicture, TooManyPixelsAreRefusedFromTheHeader) {
   }
 }
 
-TEST(ResizeLanczos, EqualsPillowToTheLastBit) {
+TEST(Resize, EqualsPillowToTheLastBit) {
   const SafetensorsFile cases(sample("resizes.safetensors"));
   ASSERT_TRUE(cases.entries().contains("before-0"));
   for (int index = 0; cases.entries().contains(concat("before-", index)); ++index) {
     const Tensor before = cases.read(concat("before-", index)).to(at::kByte);
-    const Tensor after = cases.read(concat("after-", index));
-    EXPECT_EQ(max_difference(resize_lanczos(before, after.size(0), after.size(1)), after), 0)
-        << before.sizes() << " to " << after.sizes();
+    for (const auto& [name, filter] :
+         {std::pair("lanczos-", Filter::lanczos), {"bicubic-", Filter::bicubic}}) {
+      const Tensor after = cases.read(concat(name, index));
+      EXPECT_EQ(max_difference(resize(before, after.size(0), after.size(1), filter), after), 0)
+          << name << before.sizes() << " to " << after.sizes();
+    }
   }
 }
 
-TEST(ResizeLanczos, ACropResizesAsItsCopyDoes) {
+TEST(Resize, ACropResizesAsItsCopyDoes) {
   const Tensor crop = read_picture(sample("coloured/RGB.png")).narrow(1, 5, 20);
-  EXPECT_TRUE(resize_lanczos(crop, 16, 16).equal(resize_lanczos(crop.contiguous(), 16, 16)));
+  EXPECT_TRUE(resize(crop, 16, 16).equal(resize(crop.contiguous(), 16, 16)));
 }
 
 }  // namespace

@@ -70,6 +70,7 @@ TEST(Nccl, OneRankRunsTheCollectivesThatTheMeshUses) {
   std::vector<Tensor> received = {at::zeros({6}, sent.options())};
   std::vector<int64_t> counts = {6};
   backend->alltoall_base(received[0], sent, counts, counts)->wait();
+  backend->_allgather_base(received[0], sent)->wait();
   backend->allreduce(received)->wait();
   backend->broadcast(received)->wait();
   EXPECT_TRUE(received[0].equal(sent));

@@ -15,6 +15,12 @@ PUBLISHED = (
     "Wan-AI--Wan2.1-T2V-14B-Diffusers",
     "Wan-AI--Wan2.2-T2V-A14B-Diffusers",
     "Wan-AI--Wan2.2-TI2V-5B-Diffusers",
+    "Wan-AI--Wan2.1-I2V-14B-480P-Diffusers",
+    "Wan-AI--Wan2.1-VACE-1.3B-diffusers",
+    "InstantX--FLUX.1-dev-Controlnet-Canny",
+    "InstantX--FLUX.1-dev-Controlnet-Union",
+    "InstantX--Qwen-Image-ControlNet-Union",
+    "Shakker-Labs--FLUX.1-dev-ControlNet-Union-Pro-2.0",
     "Lightricks--LTX-Video",
     "Lightricks--LTX-Video-0.9.5",
 )
@@ -52,13 +58,13 @@ def write_long_prompts(folder):
 
 
 def write_real_shapes(folder):
-    """The tensors of each published transformer and VAE, less those that only encode."""
+    """The tensors of each published transformer, ControlNet and VAE, but for encoding."""
     if not (data := os.environ.get("WEFT_MODEL_DATA")):
         return
     parts = {}
     for name in PUBLISHED:
         model = Path(data) / name
-        for part in (*model.glob("transformer*"), model / "vae"):
+        for part in [*model.glob("transformer*"), *model.glob("vae")] or [model]:
             config = json.loads((part / "config.json").read_text())
             with torch.device("meta"):
                 tensors = getattr(diffusers, config["_class_name"]).from_config(config).state_dict()
@@ -67,5 +73,5 @@ def write_real_shapes(folder):
                 for key, tensor in tensors.items()
                 if not key.startswith(("encoder.", "quant_conv."))
             }
-            parts[f"{name}/{part.name}"] = {"class": config["_class_name"], "shapes": shapes}
+            parts[str(part.relative_to(data))] = {"class": config["_class_name"], "shapes": shapes}
     (folder / "real-shapes.json").write_text(json.dumps(parts))

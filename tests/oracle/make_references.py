@@ -15,6 +15,7 @@ import picture_references
 import pipeline_references
 import prompt_references
 import scheduler_references
+import task_references
 import text_references
 
 
@@ -31,6 +32,7 @@ def main():
     shutil.rmtree(folder, ignore_errors=True)
     with torch.no_grad():
         pipeline_references.write_pictures(folder)
+        task_references.write_tasks(folder)
         pipeline_references.write_true_width_step(folder)
         pipeline_references.write_true_width_videos(folder)
         if not arguments.device_tests:

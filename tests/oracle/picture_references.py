@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 import zlib
 from pathlib import Path
 from typing import Any
@@ -192,7 +193,8 @@ def read(file: Path) -> Pixels:
     with Image.open(file) as image:
         if image.mode == "I;16":  # Pillow would clip it, though it scales 16-bit colour
             return np.dstack([np.asarray(image) >> 8] * 3).astype(np.uint8)
-    return np.asarray(load_image(str(file)))
+    with warnings.catch_warnings(action="ignore"):  # one sample's EXIF is cut on purpose
+        return np.asarray(load_image(str(file)))
 
 
 def resizes() -> dict[str, Pixels]:
@@ -218,9 +220,13 @@ def resizes() -> dict[str, Pixels]:
         mode = ("RGB", "L", "CMYK")[case % 3]
         before = noise(Image.getmodebands(mode), old_height, old_width)
         image = Image.frombytes(mode, (old_width, old_height), before.tobytes())
-        after = image.resize((width, height), Image.Resampling.LANCZOS)
+        for name, code in (
+            ("lanczos", Image.Resampling.LANCZOS),
+            ("bicubic", Image.Resampling.BICUBIC),
+        ):
+            after = image.resize((width, height), code)
+            tensors[f"{name}-{case}"] = np.asarray(after).reshape(height, width, -1)
         tensors[f"before-{case}"] = before
-        tensors[f"after-{case}"] = np.asarray(after).reshape(height, width, -1)
     return tensors
 
 

@@ -1,13 +1,12 @@
 """diffusers' pictures, videos and predictions."""
 
-import json
-
 import torch
 from diffusers import DiffusionPipeline, FluxPipeline, FluxTransformer2DModel
 from safetensors.torch import save_file
 
 import small_twins
 import twins
+from timing import toml_value
 from twin_requests import FLUX, LTX, PICTURE, REQUESTS, TILED, WAN
 
 
@@ -16,15 +15,17 @@ def generate(pipeline, request):
     keys = {**request, **request.get("in_diffusers", {})}
     keys.pop("in_diffusers", None)
     seed = keys.pop("seed")
-    original = pipeline.scheduler
-    config = {**original.config, **keys.pop("scheduler", {}), "_use_default_values": []}
-    pipeline.scheduler = type(original).from_config(config)
+    original = getattr(pipeline, "scheduler", None)
+    if original:
+        config = {**original.config, **keys.pop("scheduler", {}), "_use_default_values": []}
+        pipeline.scheduler = type(original).from_config(config)
     # The default generator, because stochastic schedulers and noisy decoders draw from that one.
     latents, pixels = (
         torch.as_tensor(pipeline(**keys, generator=torch.manual_seed(seed), output_type=kind)[0])
         for kind in ("latent", "np")
     )
-    pipeline.scheduler = original
+    if original:
+        pipeline.scheduler = original
     return {"latents": latents.float().contiguous(), "pixels": pixels.flatten(0, -4).contiguous()}
 
 
@@ -35,9 +36,14 @@ def load(folder, dtype):
 
 
 def toml_line(key, value):
-    if isinstance(value, dict):
-        return "".join(toml_line(f"{key}.{inner}", item) for inner, item in value.items())
-    return f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+    return f"{key} = {toml_value(value)}\n"
+
+
+def request_table(request, output):
+    keys = {key: value for key, value in request.items() if key not in ("in_diffusers", "by")}
+    return "[[request]]\n" + "".join(
+        toml_line(*item) for item in {**keys, "output": output}.items()
+    )
 
 
 def write_case(folder, name, pipeline, requests, tables=""):
@@ -45,20 +51,22 @@ def write_case(folder, name, pipeline, requests, tables=""):
     for index, request in enumerate(requests):
         output = f"{name}-{index}.safetensors"
         save_file(generate(pipeline, request), folder / output)
-        keys = {**request, "output": output}
-        keys.pop("in_diffusers", None)
-        tables += "[[request]]\n" + "".join(toml_line(*item) for item in keys.items())
+        tables += request_table(request, output)
     (folder / f"{name}-requests.toml").write_text(tables, encoding="utf-8")
 
 
-def write_tiled_case(folder, name, pipeline):
-    table, requests = TILED[name]
+def enable_tiles(pipeline, table):
     sides = {
         f"tile_sample_{kind}_{side}": length
         for kind, key in (("min", "tile_size"), ("stride", "tile_stride"))
         for side, length in zip(("height", "width"), table.get(key, ()), strict=False)
     }
     pipeline.vae.enable_tiling(**sides)
+
+
+def write_tiled_case(folder, name, pipeline):
+    table, requests = TILED[name]
+    enable_tiles(pipeline, table)
     (folder / f"{name}_tiled").symlink_to(name)
     write_case(
         folder, f"{name}_tiled", pipeline, requests, toml_line("vae", {"tiled": True, **table})

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 import architectures as models
+import shrinking
 
 
 def small(model, heads, head_size, **keys):
-    narrow = models.with_narrow_vae(models.with_small_encoders(model))
-    return models.with_heads(narrow, heads, head_size, num_layers=2, **keys)
+    narrow = shrinking.with_narrow_vae(shrinking.with_small_encoders(model))
+    return shrinking.with_heads(narrow, heads, head_size, num_layers=2, **keys)
 
 
 DEV = small(models.FLUX, 4, 32, num_single_layers=3)
@@ -36,13 +37,38 @@ OTHER_FAMILIES = {
     ),
 }
 
+# Deep enough for the rules by which residuals land to differ.
+DEEP_DEV = DEV.but(transformer={"num_layers": 5})
+FLUX_NET = "FluxControlNetModel"
+UNION = {"num_layers": 2, "num_single_layers": 2, "num_mode": 4}
+HINT = {"conditioning_embedding_channels": 16, "patch_size": 2}
+FOR_TASKS = {
+    "canny": DEEP_DEV.with_controlnet(FLUX_NET, num_layers=2, num_single_layers=0),
+    "union": DEEP_DEV.with_controlnet(FLUX_NET, **UNION).with_controlnet(FLUX_NET, **UNION),
+    "hint": DEEP_DEV.with_controlnet(FLUX_NET, num_layers=2, num_single_layers=0, **HINT),
+    "fill": small(models.FLUX_FILL, 3, 16, num_single_layers=1),
+    "kontext": small(models.FLUX_KONTEXT, 3, 16, num_single_layers=1),
+    "qwen_control": OTHER_FAMILIES["qwen"]
+    .but(transformer={"num_layers": 3})
+    .with_controlnet("QwenImageControlNetModel", num_layers=2),
+    "edit": small(models.QWEN_EDIT, 2, 16),
+    "edit_plus": small(models.QWEN_EDIT_PLUS, 2, 16, zero_cond_t=True),
+    "wan_i2v": small(models.WAN_I2V_A14B, 3, 16),
+    "wan21_i2v": small(models.WAN_I2V, 3, 16),
+    "wan_flf": small(models.WAN_FLF, 2, 12),
+    "vace": small(models.WAN_VACE, 3, 16).with_experts(num_layers=3, vace_layers=[0, 2]),
+    "upsampler": shrinking.with_narrow_vae(models.LTX_UPSAMPLER).but(
+        latent_upsampler={"mid_channels": 64, "num_blocks_per_stage": 2}
+    ),
+}
+
 
 def wide(model):
-    return models.with_small_encoders(models.shallow(model))
+    return shrinking.with_small_encoders(shrinking.shallow(model))
 
 
-TRUE_WIDTH_FLUX = models.with_narrow_vae(wide(models.FLUX))
+TRUE_WIDTH_FLUX = shrinking.with_narrow_vae(wide(models.FLUX))
 TRUE_WIDTH_VIDEO = {
     "wan": wide(models.WAN_1_3B),
-    "ltx": models.with_narrow_vae(wide(models.LTX_0_9_5)),
+    "ltx": shrinking.with_narrow_vae(wide(models.LTX_0_9_5)),
 }

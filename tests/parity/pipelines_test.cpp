@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "framework/weights/safetensors.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 #include "weft/files.h"
@@ -17,27 +18,31 @@ struct Setting {
   int cfg = 1;
   bool spread = false;  // the submodules too
   bool fsdp = false;
+  bool whole_control = false;
 };
 
 void PrintTo(const Setting& setting, std::ostream* out) {
   *out << setting.twin << "_ulysses" << setting.ulysses << "_tensor" << setting.tensor << "_"
        << setting.device << "_" << setting.attention
        << (setting.ring > 1 ? concat("_ring", setting.ring) : "") << (setting.cfg > 1 ? "_cfg" : "")
-       << (setting.spread ? "_spread" : "") << (setting.fsdp ? "_fsdp" : "");
+       << (setting.spread ? "_spread" : "") << (setting.fsdp ? "_fsdp" : "")
+       << (setting.whole_control ? "_whole_control" : "");
 }
 
 class Parity : public Workspace, public testing::WithParamInterface<Setting> {};
 
 TEST_P(Parity, Float32PixelsMatchDiffusers) {
   const Setting& setting = GetParam();
-  write("job.toml",
-        concat("model = { path = ", references() / setting.twin, ", dtype = 'float32', device = '",
-               setting.device, "' }\nattention.backend = '", setting.attention,
-               "'\nparallel = { ulysses = ", setting.ulysses, ", tensor = ", setting.tensor,
-               ", ring = ", setting.ring, ", cfg = ", setting.cfg,
-               ", fsdp = ", setting.fsdp ? "true" : "false", ", modules = [",
-               setting.spread ? "'text_encoder', 'vae'" : "", "] }\n",
-               read_file(references() / (setting.twin + "-requests.toml"))));
+  fs::create_directory_symlink(references() / "inputs", path("inputs"));
+  write("job.toml", concat("model.path = ", references() / setting.twin,
+                           "\nmodel.dtype = 'float32'\nmodel.device = '", setting.device,
+                           "'\nattention.backend = '", setting.attention,
+                           "'\nparallel = { ulysses = ", setting.ulysses,
+                           ", tensor = ", setting.tensor, ", ring = ", setting.ring,
+                           ", cfg = ", setting.cfg, ", fsdp = ", setting.fsdp ? "true" : "false",
+                           ", modules = [", setting.whole_control ? "" : "'controlnet', ",
+                           setting.spread ? "'text_encoder', 'vae'" : "", "] }\n",
+                           read_file(references() / (setting.twin + "-requests.toml"))));
   const Finished run =
       run_job({"--plugin-dir", test_plugin_folder("strict_device"), "--report", "report.json"});
   ASSERT_EQ(run.status, 0) << run.err;
@@ -61,9 +66,14 @@ TEST_P(Parity, Float32PixelsMatchDiffusers) {
       EXPECT_LT(difference, 1e-4) << output;
       EXPECT_LT(relative_error(read_tensor(output, "latents"), latents[i]), 1e-4) << output;
       worst = std::max(worst, difference);
+      if (const Metadata expected = SafetensorsFile(reference).metadata();
+          expected.contains("pipeline")) {
+        EXPECT_EQ(nlohmann::json::parse(SafetensorsFile(output).metadata().at("weft"))["pipeline"],
+                  expected.at("pipeline"));
+      }
     }
   }
-  EXPECT_GE(request, 3);
+  EXPECT_GE(request, 1);
   std::cout << "largest pixel difference: " << worst << "\n";
 }
 
@@ -135,6 +145,33 @@ std::vector<Setting> divided_settings() {
 }
 
 INSTANTIATE_TEST_SUITE_P(Meshes, Parity, testing::ValuesIn(divided_settings()),
+                         testing::PrintToStringParamName());
+
+std::vector<Setting> task_settings() {
+  std::vector<Setting> settings = {
+      {"schnell_redraw"},
+      {"edit_grid"},
+      {.twin = "union", .tensor = 2, .ring = 3, .whole_control = true},
+      {.twin = "union", .device = "strict", .ring = 2, .cfg = 2, .fsdp = true},
+      {.twin = "vace", .ulysses = 2, .tensor = 2, .fsdp = true},
+      {.twin = "ltx095_picture", .ring = 3, .fsdp = true}};
+  for (const char* twin :
+       {"dev_redraw", "canny", "union", "hint", "fill", "kontext", "qwen_redraw", "qwen_control",
+        "edit", "edit_plus", "wan_i2v", "wan21_i2v", "wan_flf", "ti2v_picture", "vace",
+        "ltx090_picture", "ltx095_picture", "upsampler"}) {
+    settings.insert(settings.end(), {{twin},
+                                     {twin, 1, 1, "strict"},
+                                     {.twin = twin, .ulysses = 2, .ring = 2, .spread = true},
+                                     {.twin = twin, .tensor = 2, .cfg = 2}});
+  }
+  for (const char* twin : {"qwen_tiles", "ti2v_tiles", "ltx_tiles"}) {
+    settings.insert(settings.end(),
+                    {{twin}, {.twin = twin, .device = "strict", .ring = 3, .spread = true}});
+  }
+  return settings;
+}
+
+INSTANTIATE_TEST_SUITE_P(Tasks, Parity, testing::ValuesIn(task_settings()),
                          testing::PrintToStringParamName());
 
 class HalfParity : public Workspace {

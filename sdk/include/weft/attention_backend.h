@@ -5,6 +5,7 @@
 #include <string>
 
 #include "weft/tensor.h"
+#include "weft/token_runs.h"
 
 namespace weft {
 
@@ -62,6 +63,8 @@ class Sequence {
                                     const Projection& qkv, double scale) const {
     return attend(backend, qkv(0, tokens), scale);
   }
+  /// Which of the main tokens share a timestep.
+  virtual TokenRuns runs() const { return TokenRuns(); }
 };
 
 }  // namespace weft

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "weft/attention_backend.h"
+#include "weft/error.h"
 #include "weft/noise.h"
 #include "weft/tensor.h"
 
@@ -43,20 +44,86 @@ class TextEncoder : public Component {
   virtual EncodedText encode(std::span<const int64_t> ids) const = 0;
 };
 
+/// What a component may be besides, or instead.
+class PictureEncoder {
+ public:
+  virtual ~PictureEncoder() = default;
+  /// pixels: [1, 3, height, width], as its image processor gives them. Returns tokens.
+  virtual Tensor see(const Tensor& pixels) const = 0;
+};
+
+/// A language model that reads pictures among its words. see() returns [rows, columns, width].
+class PictureTextEncoder : public TextEncoder, public PictureEncoder {
+ public:
+  struct Insert {
+    int64_t index;  // of the id that it takes the place of
+    Tensor picture;
+  };
+
+  /// Returns [tokens, width]. A picture's tokens have the positions of a grid, or of words.
+  virtual Tensor read(std::span<const int64_t> ids, std::span<const Insert> inserts,
+                      bool on_grid) const = 0;
+};
+
 /// The tiles that diffusers decodes with an autoencoder, unless told otherwise. All are in pixels.
 struct Tiling {
   int64_t latent = 0;  // the side that one latent covers
   int64_t size = 0;
   int64_t stride = 0;
-  int64_t blend_step = 1;  // how many neighbours share one weight of the blend
-  bool noisy = false;      // it draws noise, so each tile's must follow the one before
+  int64_t blend_step = 1;      // how many neighbours share one weight of the blend
+  bool noisy = false;          // it draws noise, so each tile's must follow the one before
+  int64_t encoding_scale = 1;  // how many times larger the tiles are when it encodes
 };
 
-/// A component that makes pixels from latents.
+/// The normal distribution of the latents of some frames, as the transformer knows them. Each is
+/// float32 [latent frames, channels, height, width].
+struct Encoding {
+  /// From an encoder's channels: the means, and then the logs of their variances, or of one for
+  /// all.
+  static Encoding of_moments(const Tensor& moments, int64_t channels) {
+    const Tensor mean = moments.slice(1, 0, channels).to(at::kFloat);
+    return {
+        mean,
+        moments.slice(1, channels).to(at::kFloat).clamp(-30, 20).mul(0.5).exp().expand_as(mean)};
+  }
+
+  Tensor mean;
+  Tensor deviation;
+
+  // These are [channels, latent frames, height, width].
+  Tensor mode() const { return mean.transpose(0, 1); }
+  Tensor sample(const Tensor& normal) const {
+    return mode().addcmul(deviation.transpose(0, 1), normal);
+  }
+  /// With noise that all the results of a request have in common.
+  Tensor sample(Noise& noise) const { return sample(noise.draw_shared(mode().sizes())); }
+};
+
+/// Frames that are made when they are asked for. Each is [1, channels, height, width].
+struct FrameSource {
+  int64_t count;
+  std::function<Tensor(int64_t index)> frame;
+
+  static FrameSource of(std::vector<Tensor> frames) {
+    const int64_t count = std::ssize(frames);
+    return {count, [frames = std::move(frames)](int64_t index) { return frames[index]; }};
+  }
+  FrameSource then(std::function<Tensor(const Tensor&)> change) const {
+    return {count, [make = frame, change = std::move(change)](int64_t index) {
+              return change(make(index));
+            }};
+  }
+};
+
+/// A component that makes pixels from latents, and may do the reverse.
 class Decoder : public Component {
  public:
   /// Nothing if the host must not cut its latents into tiles.
   virtual std::optional<Tiling> tiling() const { return std::nullopt; }
+  /// Pixels are in -1..1. The pipeline must have asked for the "encoder".
+  virtual Encoding encode(const FrameSource& /*frames*/) const {
+    throw InputError("this autoencoder cannot encode pictures");
+  }
 };
 
 class Autoencoder : public Decoder {
@@ -89,14 +156,24 @@ struct Tokens {
   int64_t step = 0;
 };
 
-/// A transformer bound to one branch of one request, with all that does not depend on the latents
-/// already computed. The host owns the loops over steps and blocks.
-class Pass {
+/// A stack of blocks bound to one branch of one request, with all that does not depend on the
+/// latents already computed. The host owns the loops over steps and blocks.
+class BlockPass {
  public:
-  virtual ~Pass() = default;
+  virtual ~BlockPass() = default;
   virtual Tokens embed(const Tensor& latents, int64_t step) const = 0;
   virtual void block(int64_t index, Tokens& tokens) const = 0;
+};
+
+class Pass : public BlockPass {
+ public:
   virtual Tensor head(const Tokens& tokens) const = 0;
+};
+
+class ControlPass : public BlockPass {
+ public:
+  /// What the block that has just run adds to the transformer's main tokens.
+  virtual Tensor residual(int64_t index, const Tokens& tokens) const = 0;
 };
 
 class Transformer : public Component {
@@ -108,6 +185,15 @@ class Transformer : public Component {
   /// timesteps: [steps]. The transformer and `sequence` outlive the pass.
   virtual std::unique_ptr<Pass> prepare(const NamedTensors& conditioning, const Tensor& timesteps,
                                         const Sequence& sequence) const = 0;
+};
+
+/// A second stack, which sees the same latents as the transformer and steers it.
+class ControlNet : public Component {
+ public:
+  virtual int64_t block_count() const = 0;
+  virtual std::unique_ptr<ControlPass> prepare(const NamedTensors& conditioning,
+                                               const Tensor& timesteps,
+                                               const Sequence& sequence) const = 0;
 };
 
 }  // namespace weft

@@ -13,6 +13,8 @@ class Noise {
   virtual Tensor draw(at::IntArrayRef shape) = 0;
   /// The same, drawn in float32, which gives other values.
   virtual Tensor draw_float32(at::IntArrayRef shape) = 0;
+  /// Like draw(), for values that all the results of a request have in common.
+  virtual Tensor draw_shared(at::IntArrayRef shape) { return draw(shape); }
 };
 
 }  // namespace weft

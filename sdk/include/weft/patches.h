@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/picture.h"
 #include "weft/tensor.h"
 
 namespace weft {
@@ -11,6 +12,12 @@ struct TokenGrid {
   int64_t columns = 0;
   int64_t patch = 1;
 
+  /// The tokens of a picture, each `side` pixels long.
+  static TokenGrid of_picture(const Extent& size, int64_t side, int64_t patch) {
+    return {1, size.height / side, size.width / side, patch};
+  }
+
+  TokenGrid with_frames(int64_t count) const { return {count, rows, columns, patch}; }
   int64_t tokens() const { return frames * rows * columns; }
   /// [channels, frames, height, width], for tokens of this width.
   std::vector<int64_t> latent_shape(int64_t token_width) const {

@@ -46,9 +46,12 @@ struct Registration {
 class Registrar {
  public:
   // Under their class names in diffusers or transformers.
-  template <class T>
-  void pipeline(std::string class_name) {
-    add(std::move(class_name), PipelineFactory(construct<T, const ModelInfo&>));
+  /// T is built from the model, and then any `variant`.
+  template <class T, class... Variant>
+  void pipeline(std::string class_name, Variant... variant) {
+    add(std::move(class_name), PipelineFactory([=](const ModelInfo& model) {
+          return std::make_unique<T>(model, variant...);
+        }));
   }
   template <class T>
   void component(std::string class_name) {

@@ -4,17 +4,50 @@
 #include <string>
 #include <vector>
 
-#include "weft/component.h"
-#include "weft/settings.h"
+#include "weft/pipeline.h"
 
 // The request keys that mean the same in every pipeline, with their limits.
 namespace weft {
+
+constexpr int64_t kLongestSide = 16000;  // WebP ends at 16,383
+constexpr int64_t kMostFrames = 4001;
+constexpr Bounds<double> kFrameRates{1, 240};
 
 /// `width` or `height`, rounded down to a multiple as diffusers rounds it.
 int64_t read_side(const Settings& request, const std::string& key, int64_t fallback,
                   int64_t multiple, Warnings& warnings);
 
-/// The same for a pipeline that refuses a side that is not a multiple of `required`.
+/// Both of them.
+Extent read_sides(const Settings& request, Extent fallback, int64_t multiple, Warnings& warnings);
+
+/// The nearest multiples that have this shape and this area.
+Extent shape_at_area(const Extent& shape, int64_t area, int64_t multiple);
+
+/// What `width` and `height` are if they are left out: an input's shape, in multiples, with the
+/// side that is given, or else with the area of `usual`.
+Extent size_like(const Extent& shape, const Settings& request, Extent usual, int64_t multiple);
+
+/// A number from 0 to 1.
+double read_share(const Settings& request, const std::string& key, double fallback);
+
+/// A value for each of `count` things, which a single value gives to them all. None if it is
+/// absent.
+template <class T>
+std::vector<T> read_for_each(const Settings& request, const std::string& key, size_t count,
+                             const std::string& thing) {
+  const std::vector<T> values = request.list<T>(key);
+  if (values.size() > 1 && values.size() != count) {
+    throw request.error(key, concat("expected one value, or one for each ", thing, " (", count,
+                                    "), found ", values.size()));
+  }
+  return values.size() == 1 ? std::vector(count, values.front()) : values;
+}
+
+/// The same for numbers that have a default.
+std::vector<double> read_for_each(const Settings& request, const std::string& key, size_t count,
+                                  const std::string& thing, double fallback);
+
+/// As read_side(), for a pipeline that refuses a side that is not a multiple of `required`.
 int64_t read_strict_side(const Settings& request, const std::string& key, int64_t fallback,
                          int64_t required, int64_t multiple, Warnings& warnings);
 

@@ -19,6 +19,9 @@ struct Schedule {
   std::vector<double> sigmas;  // one a step, before any shift
   int64_t tokens = 0;          // for a shift that grows with the picture
   Spacing spacing = Spacing::shifted;
+  int64_t skipped = 0;  // the first steps, which are spaced with the others and then left out
+
+  int64_t steps() const { return std::ssize(sigmas) - skipped; }
 };
 
 /// Integrates one picture's predictions, and may keep their history.

@@ -41,6 +41,10 @@ class Settings {
   template <class T>
   T get(const std::string& key, T fallback) const;
 
+  /// A list, or a single value that stands for a list of one. Empty if absent.
+  template <class T>
+  std::vector<T> list(const std::string& key) const;
+
   int64_t integer(const std::string& key, int64_t fallback, Bounds<int64_t> bounds) const;
   /// A width, a depth or a count from a model's config: from 1 to 2^24.
   int64_t dimension(const std::string& key, int64_t fallback) const;

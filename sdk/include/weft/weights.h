@@ -43,6 +43,7 @@ class WeightLoader {
   virtual std::shared_ptr<const AttentionBackend> attention(const AttentionKind& kind) = 0;
   virtual bool contains(const std::string& path) const = 0;
   virtual void leave_unused(const std::string& path) = 0;
+  virtual bool wants(const std::string& path) const = 0;
   // These outlive the layers.
   virtual const Ops& ops() const = 0;
   virtual const Canvas& canvas() const = 0;
@@ -60,6 +61,8 @@ class Weights {
   Tensor parameter(const std::string& name, at::IntArrayRef shape) const;
   /// Whether any tensor lies at or below this place.
   bool exists() const { return loader_->contains(path_); }
+  /// Whether the pipeline names this place among the component's extras.
+  bool wanted() const { return loader_->wants(path_); }
   /// Declares that the tensors at or below this place, if any, are not needed.
   void leave_unused() const { loader_->leave_unused(path_); }
 

@@ -5,8 +5,11 @@
 namespace weft {
 
 AcrossHeadsNorm::AcrossHeadsNorm(const Weights& weights, const std::vector<std::string>& names,
-                                 int64_t width, double eps)
-    : ops_(&weights.loader().ops()), width_(width), eps_(eps) {
+                                 int64_t others, int64_t width, double eps)
+    : ops_(&weights.loader().ops()),
+      segments_(std::ssize(names) + others),
+      width_(width),
+      eps_(eps) {
   std::vector<Tensor> gains;
   for (const std::string& name : names) {
     const Weights norm = weights / name;
@@ -17,6 +20,8 @@ AcrossHeadsNorm::AcrossHeadsNorm(const Weights& weights, const std::vector<std::
 }
 
 void AcrossHeadsNorm::operator()(const Tensor& x, const Tensor& rotation) const {
+  TORCH_CHECK(x.size(1) == segments_ * share_.count,
+              "a norm across heads is not split as its projection is");
   if (x.size(0) == 0) {
     return;
   }
@@ -30,40 +35,50 @@ void AcrossHeadsNorm::operator()(const Tensor& x, const Tensor& rotation) const 
 
 SelfAttention::SelfAttention(const Weights& weights, const HeadsShape& shape)
     : qkv_(Linear::fused(weights, {"to_q", "to_k", "to_v"}, shape.width, shape.width)),
-      qk_norm_(weights, {"norm_q", "norm_k"}, shape.width, shape.eps),
+      qk_norm_(weights, {"norm_q", "norm_k"}, 1, shape.width, shape.eps),
       attention_(weights, {shape.head_size}),
       out_(weights / "to_out.0", shape.width, shape.width) {}
 
 void SelfAttention::add_to(const Tensor& residual, const Tensor& x, const TokenLayout& layout,
-                           const Tensor& gate) const {
+                           const Modulations& gates) const {
   const auto project = [&](int64_t first, int64_t last) {
     Tensor qkv = qkv_(x.slice(0, first, last));
     qk_norm_(qkv, layout.rotation.slice(0, first, last));
     return qkv;
   };
-  out_.add_to(residual, {attention_(project, layout)}, gate);
+  out_.add_gated(residual, attention_(project, layout), gates);
 }
 
-CrossAttention::CrossAttention(const Weights& weights, const HeadsShape& shape, Padded padded)
-    : query_(weights / "to_q", shape.width, shape.width),
-      query_norm_(weights, {"norm_q"}, shape.width, shape.eps),
-      key_value_(Linear::fused(weights, {"to_k", "to_v"}, shape.width, shape.width)),
-      key_norm_(weights, {"norm_k"}, shape.width, shape.eps),
-      attention_(weights,
-                 {.head_size = shape.head_size, .cross = true, .padded = padded == Padded::yes}),
-      out_(weights / "to_out.0", shape.width, shape.width) {}
+KeyProjection::KeyProjection(const Weights& weights, const Names& names, const HeadsShape& shape)
+    : key_value_(Linear::fused(weights, {names.key, names.value}, shape.width, shape.width)),
+      key_norm_(weights, {names.norm}, 1, shape.width, shape.eps) {}
 
-CrossAttention::Context CrossAttention::context(const Tensor& text, int64_t padding) const {
-  const Tensor both = key_value_(text);
+FixedKeys KeyProjection::operator()(const Tensor& context, int64_t padding) const {
+  const Tensor both = key_value_(context);
   key_norm_(both);
   const auto halves = both.chunk(2, 1);
   return {halves[0], halves[1], padding};
 }
 
-void CrossAttention::add_to(const Tensor& residual, const Tensor& x, const Context& context) const {
+CrossAttention::CrossAttention(const Weights& weights, const HeadsShape& shape, Padded padded)
+    : query_(weights / "to_q", shape.width, shape.width),
+      query_norm_(weights, {"norm_q"}, 0, shape.width, shape.eps),
+      attention_(weights,
+                 {.head_size = shape.head_size, .cross = true, .padded = padded == Padded::yes}),
+      out_(weights / "to_out.0", shape.width, shape.width) {}
+
+void CrossAttention::add_to(const Tensor& residual, const Tensor& x,
+                            std::span<const FixedKeys> contexts) const {
   const Tensor query = query_(x);
   query_norm_(query);
-  out_.add_to(residual, {attention_(query, context.keys, context.values, context.padding)});
+  Tensor sum;
+  for (const auto& [keys, values, padding] : contexts) {
+    TORCH_CHECK(query.size(1) == keys.size(1),
+                "cross-attention's queries and keys are not split alike");
+    const Tensor attended = attention_(query, keys, values, padding);
+    sum = sum.defined() ? sum.add_(attended) : attended;
+  }
+  out_.add_to(residual, {sum});
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/stack.h>
 
 namespace weft {
@@ -17,6 +18,14 @@ Tensor merge_taps(const Tensor& weight, int64_t axis) {
 /// Returns [4 * outputs, inputs, 1, 2, 2]: the kernels of the new pixels, row by row.
 Tensor phase_kernels(const Tensor& weight) {
   return merge_taps(merge_taps(weight.to(at::kFloat), 3), 2).to(weight.scalar_type()).unsqueeze(2);
+}
+
+/// Returns [outputs, 4 * inputs, frames, 2, 2], for the pixels of a square side by side.
+Tensor square_kernels(const Tensor& weight, DownsamplingConv::Padding padding) {
+  const int64_t before = padding == DownsamplingConv::Padding::all ? 1 : 0;
+  const Tensor taps = at::constant_pad_nd(weight, {before, 1 - before, before, 1 - before})
+                          .view({weight.size(0), -1, weight.size(2), 2, 2, 2, 2});
+  return taps.permute({0, 4, 6, 1, 2, 3, 5}).flatten(1, 3);
 }
 
 }  // namespace
@@ -66,6 +75,33 @@ Tensor UpsamplingConv::operator()(const Tensor& picture) const {
       .contiguous()
       .view({1, 2 * height, 2 * width, channels})
       .permute({0, 3, 1, 2});
+}
+
+DownsamplingConv::DownsamplingConv(const Weights& weights, const Tensor& weight, Padding padding)
+    : squares_{weights.loader(), square_kernels(weight, padding),
+               weights.parameter("bias", {weight.size(0)})},
+      margin_(padding == Padding::all ? 0 : 1) {}
+
+DownsamplingConv::DownsamplingConv(const Weights& weights, int64_t channels, Padding padding)
+    : DownsamplingConv(
+          weights, weights.parameter("weight", {channels, channels, 3, 3}).unsqueeze(2), padding) {}
+
+DownsamplingConv::DownsamplingConv(const Weights& weights, int64_t channels, Padding padding,
+                                   int64_t length)
+    : DownsamplingConv(weights, weights.parameter("weight", {channels, channels, length, 3, 3}),
+                       padding) {}
+
+Tensor DownsamplingConv::over_frames(std::vector<Tensor> frames) const {
+  const int64_t height = frames.front().size(2) / 2;
+  const int64_t width = frames.front().size(3) / 2;
+  for (Tensor& frame : frames) {
+    const Tensor squares = pixels_as_tokens(frame).view({height, 2, width, 2, -1}).transpose(1, 2);
+    frame = squares.reshape({1, height, width, -1}).permute({0, 3, 1, 2});
+  }
+  return squares_.over_frames(std::move(frames))
+      .narrow(2, margin_, height)
+      .narrow(3, margin_, width)
+      .contiguous(at::MemoryFormat::ChannelsLast);
 }
 
 Tensor pixels_as_tokens(const Tensor& picture) {

@@ -60,7 +60,16 @@ void FrameChain::join(const Skip& skip) {
   map([skip](const Tensor& frame) { return frame.add_(take(skip)); });
 }
 
-void FrameChain::run(const Tensor& clip, const FrameSink& sink) {
+FrameChain::Stage FrameChain::halving(std::function<Tensor(Frames)> layer) {
+  return [layer = std::move(layer), window = Frames()](const Tensor& frame, int64_t index,
+                                                       bool /*is_last*/) mutable {
+    // Other layers may write over the frame, and over what `layer` returns.
+    window.push_back(index % 2 == 1 ? frame.clone() : frame);
+    return index % 2 == 1 ? Frames() : Frames{layer(std::exchange(window, {frame.clone()}))};
+  };
+}
+
+void FrameChain::run(const FrameSource& clip, const FrameSink& sink) {
   struct Waiting {
     Tensor frame;
     size_t stage;
@@ -74,8 +83,11 @@ void FrameChain::run(const Tensor& clip, const FrameSink& sink) {
   };
 
   std::vector<int64_t> counts(stages_.size());
-  queue(clip.split(1), 0, true);
-  while (!waiting.empty()) {
+  for (int64_t taken = 0; taken < clip.count || !waiting.empty();) {
+    if (waiting.empty()) {
+      const Tensor frame = clip.frame(taken++);
+      queue({frame}, 0, taken == clip.count);
+    }
     const Waiting next = std::move(waiting.back());
     waiting.pop_back();
     if (next.stage == stages_.size()) {

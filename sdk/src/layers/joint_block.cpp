@@ -31,31 +31,30 @@ Tensor JointBlock::modulations(const Tensor& conditions) const {
 void JointBlock::operator()(Tokens& tokens, const Tensor& modulations,
                             const TokenLayout& layout) const {
   const int64_t text_tokens = tokens.context.size(0);
-  const Modulation text = Modulation::nth(modulations, 0);
-  const Modulation image = Modulation::nth(modulations, 2);
+  const TokenRuns text_runs;
+
   const auto project = [&](int64_t first, int64_t last) {
-    const auto part = [&](const Stream& stream, const Tensor& x, const Modulation& modulation,
-                          int64_t start) {
-      const auto own = [&](int64_t token) {
-        return std::clamp<int64_t>(token - start, 0, x.size(0));
-      };
-      return stream.qk_norm(stream.qkv(norm_(x.slice(0, own(first), own(last)), modulation)),
-                            layout.rotation.slice(0, start + own(first), start + own(last)));
+    const auto part = [&](const Stream& stream, const Tensor& x, int64_t index,
+                          const TokenRuns& runs, int64_t start) {
+      const int64_t from = std::clamp<int64_t>(first - start, 0, x.size(0));
+      const int64_t to = std::clamp<int64_t>(last - start, 0, x.size(0));
+      const Tensor normed =
+          norm_(x.slice(0, from, to), Modulations(modulations, index, runs.part(from, to)));
+      return stream.qk_norm(stream.qkv(normed), layout.rotation.slice(0, start + from, start + to));
     };
-    return join_rows(part(text_, tokens.context, text, 0),
-                     part(image_, tokens.main, image, text_tokens));
+    return join_rows(part(text_, tokens.context, 0, text_runs, 0),
+                     part(image_, tokens.main, 2, layout.runs, text_tokens));
   };
-  const auto update = [&](const Stream& stream, const Tensor& x, const Tensor& attended,
-                          const Modulation& attention, const Modulation& mlp) {
-    stream.attention_out.add_to(x, {attended}, attention.gate);
-    stream.mlp.add_to(x, norm_(x, mlp), mlp.gate);
+  const auto update = [&](const Stream& stream, const Tensor& x, int64_t index,
+                          const TokenRuns& runs, const Tensor& attended) {
+    stream.attention_out.add_gated(x, attended, Modulations(modulations, index, runs));
+    const Modulations mlp(modulations, index + 1, runs);
+    stream.mlp.add_to(x, norm_(x, mlp), mlp);
   };
 
   const Tensor attended = attention_(project, layout);
-  update(text_, tokens.context, attended.slice(0, 0, text_tokens), text,
-         Modulation::nth(modulations, 1));
-  update(image_, tokens.main, attended.slice(0, text_tokens), image,
-         Modulation::nth(modulations, 3));
+  update(text_, tokens.context, 0, text_runs, attended.slice(0, 0, text_tokens));
+  update(image_, tokens.main, 2, layout.runs, attended.slice(0, text_tokens));
 }
 
 }  // namespace weft

@@ -18,10 +18,11 @@ Linear Linear::segmented(const Weights& weights, std::vector<int64_t> inputs, in
   return Linear(weights.loader().matrix({{weights.path()}, std::move(inputs), outputs}));
 }
 
-Linear Linear::from_kernel(const Weights& weights, std::vector<int64_t> window, int64_t outputs) {
+Linear Linear::from_kernel(const Weights& weights, std::vector<int64_t> window, int64_t outputs,
+                           Bias bias) {
   const int64_t inputs = c10::multiply_integers(window);
   return Linear(weights.loader().matrix(
-      {{weights.path()}, {inputs}, outputs, /*bias=*/true, std::move(window)}));
+      {{weights.path()}, {inputs}, outputs, bias == Bias::yes, std::move(window)}));
 }
 
 Tensor Linear::operator()(const Tensor& x, Activation activation) const {
@@ -31,6 +32,12 @@ Tensor Linear::operator()(const Tensor& x, Activation activation) const {
 void Linear::add_to(const Tensor& residual, std::initializer_list<Tensor> inputs,
                     const Tensor& gate) const {
   matrix_->multiply(inputs, {.residual = residual, .gate = gate});
+}
+
+void Linear::add_gated(const Tensor& residual, const Tensor& x, const Modulations& by_run) const {
+  for (const auto& [modulation, first, last] : by_run.runs()) {
+    add_to(residual.slice(0, first, last), {x.slice(0, first, last)}, modulation.gate);
+  }
 }
 
 }  // namespace weft

@@ -9,9 +9,9 @@ namespace weft {
 /// A TP plan that splits the heads names these norms in a column rule too.
 class AcrossHeadsNorm {
  public:
-  /// One norm for each name, side by side.
-  AcrossHeadsNorm(const Weights& weights, const std::vector<std::string>& names, int64_t width,
-                  double eps);
+  /// One norm for each name, side by side, and then `others` segments that it leaves alone.
+  AcrossHeadsNorm(const Weights& weights, const std::vector<std::string>& names, int64_t others,
+                  int64_t width, double eps);
 
   /// Normalises the first columns of x in place, then rotates their pairs. `rotation` is one
   /// head's table, a table for the whole width, or undefined.
@@ -21,6 +21,7 @@ class AcrossHeadsNorm {
   const Ops* ops_;
   ChannelShare share_;
   Tensor gains_;  // [names, this rank's channels]
+  int64_t segments_;
   int64_t width_;
   double eps_;
 };
@@ -37,7 +38,7 @@ class SelfAttention {
 
   /// residual += gate * attention(x), in place.
   void add_to(const Tensor& residual, const Tensor& x, const TokenLayout& layout,
-              const Tensor& gate) const;
+              const Modulations& gates) const;
 
  private:
   Linear qkv_;
@@ -48,27 +49,39 @@ class SelfAttention {
 
 enum class Padded : bool { no, yes };
 
-class CrossAttention {
+/// The keys and values of a text or a picture, which no step changes.
+struct FixedKeys {
+  Tensor keys;
+  Tensor values;
+  int64_t padding;  // how many of the last are alike
+};
+
+class KeyProjection {
  public:
-  /// The keys and values of a text, which no step changes.
-  struct Context {
-    Tensor keys;
-    Tensor values;
-    int64_t padding;
+  struct Names {
+    std::string key = "to_k";
+    std::string value = "to_v";
+    std::string norm = "norm_k";
   };
 
-  CrossAttention(const Weights& weights, const HeadsShape& shape, Padded padded = Padded::no);
+  KeyProjection(const Weights& weights, const Names& names, const HeadsShape& shape);
+  /// context: [tokens, width], whose last `padding` tokens are alike.
+  FixedKeys operator()(const Tensor& context, int64_t padding = 0) const;
 
-  /// text: [tokens, width], whose last `padding` tokens are alike.
-  Context context(const Tensor& text, int64_t padding = 0) const;
-  /// residual += attention(x, context), in place.
-  void add_to(const Tensor& residual, const Tensor& x, const Context& context) const;
+ private:
+  Linear key_value_;
+  AcrossHeadsNorm key_norm_;
+};
+
+class CrossAttention {
+ public:
+  CrossAttention(const Weights& weights, const HeadsShape& shape, Padded padded = Padded::no);
+  /// Adds the attention to each of the contexts to `residual`, in place. Each has its own softmax.
+  void add_to(const Tensor& residual, const Tensor& x, std::span<const FixedKeys> contexts) const;
 
  private:
   Linear query_;
   AcrossHeadsNorm query_norm_;
-  Linear key_value_;
-  AcrossHeadsNorm key_norm_;
   Attention attention_;
   Linear out_;
 };

@@ -11,6 +11,7 @@ namespace weft {
 struct TokenLayout {
   const Sequence* sequence;
   Tensor rotation;  // a row for each of this rank's tokens; see rotary_table()
+  TokenRuns runs = sequence->runs();
 };
 
 /// The one doorway to attention. It infers the number of heads from the width that it is given.
@@ -29,6 +30,10 @@ class Attention {
   /// groups of queries share. padding: see AttentionInputs.
   Tensor operator()(const Tensor& query, const Tensor& key, const Tensor& value,
                     int64_t padding = 0) const;
+  /// Attention within each window of consecutive tokens. Those of equal length that follow one
+  /// another run as one.
+  Tensor in_windows(const Tensor& query, const Tensor& key, const Tensor& value,
+                    std::span<const int64_t> lengths) const;
 
  private:
   std::shared_ptr<const AttentionBackend> backend_;

@@ -18,6 +18,7 @@ class Conv {
   int64_t length() const { return length_; }
 
  private:
+  friend class DownsamplingConv;
   friend class UpsamplingConv;
   Conv(const WeightLoader& loader, const Tensor& weight, const Tensor& bias);
 
@@ -37,6 +38,27 @@ class UpsamplingConv {
 
  private:
   Conv phases_;
+};
+
+/// Halves a picture with a 3 by 3 convolution of stride 2. It runs as a 2 by 2 one on squares of
+/// four pixels.
+class DownsamplingConv {
+ public:
+  /// The borders that are padded.
+  enum class Padding : std::uint8_t { bottom_and_right, all };
+
+  DownsamplingConv(const Weights& weights, int64_t channels, Padding padding);
+  /// One that is stored with a time axis, `length` frames long.
+  DownsamplingConv(const Weights& weights, int64_t channels, Padding padding, int64_t length);
+
+  Tensor operator()(const Tensor& picture) const { return over_frames({picture}); }
+  Tensor over_frames(std::vector<Tensor> frames) const;
+
+ private:
+  DownsamplingConv(const Weights& weights, const Tensor& weight, Padding padding);
+
+  Conv squares_;
+  int64_t margin_;  // of the result, above and left of the picture
 };
 
 /// A channels-last picture as [pixels, channels], without a copy.

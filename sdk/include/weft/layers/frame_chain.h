@@ -14,8 +14,8 @@ enum class Ends : std::uint8_t {
   repeats_around,  // centred, with copies of the first and the last
 };
 
-/// A video decoder's layers, in order, for one clip. Each frame goes as far down the chain as it
-/// can before the next one starts, and a layer keeps only the frames under its kernel. So the
+/// A video autoencoder's layers, in order, for one clip. Each frame goes as far down the chain as
+/// it can before the next one starts, and a layer keeps only the frames under its kernel. So the
 /// result is that of the whole clip at once, in memory that does not depend on its length.
 class FrameChain {
  public:
@@ -40,8 +40,13 @@ class FrameChain {
   Skip fork(Map shortcut);
   void join(const Skip& skip);
 
-  /// clip: [frames, channels, height, width]. A chain runs once.
-  void run(const Tensor& clip, const FrameSink& sink);
+  /// Each frame is [1, channels, height, width]. A chain runs once.
+  void run(const FrameSource& clip, const FrameSink& sink);
+  void run(const Frames& clip, const FrameSink& sink) { run(FrameSource::of(clip), sink); }
+
+  /// A stage that halves a clip's rate. The first frame stands alone, and `layer` gets just that.
+  /// Then it gets every second frame, as the last of three.
+  static Stage halving(std::function<Tensor(Frames)> layer);
 
  private:
   Ends ends_;

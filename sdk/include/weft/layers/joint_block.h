@@ -26,9 +26,10 @@ class JointBlock {
 
   JointBlock(const Weights& weights, const Shape& shape);
 
-  /// conditions: [steps, width]. Returns [steps, 12, width].
+  /// conditions: [timesteps, width]. Returns [timesteps, 12, width].
   Tensor modulations(const Tensor& conditions) const;
-  /// `modulations` are one step's. The layout has the text first.
+  /// `modulations` has a step's row for each run, and the text takes the first. The layout has the
+  /// text first.
   void operator()(Tokens& tokens, const Tensor& modulations, const TokenLayout& layout) const;
 
  private:

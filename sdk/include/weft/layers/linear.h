@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/modulation.h"
 #include "weft/weights.h"
 
 namespace weft {
@@ -23,12 +24,15 @@ class Linear {
   static Linear segmented(const Weights& weights, std::vector<int64_t> inputs, int64_t outputs);
   /// A convolution whose windows do not overlap. window: [channels, sides...], which is the order
   /// of a token's values.
-  static Linear from_kernel(const Weights& weights, std::vector<int64_t> window, int64_t outputs);
+  static Linear from_kernel(const Weights& weights, std::vector<int64_t> window, int64_t outputs,
+                            Bias bias = Bias::yes);
 
   Tensor operator()(const Tensor& x, Activation activation = Activation::none) const;
   /// residual += gate * layer(inputs), in place. An undefined gate is one.
   void add_to(const Tensor& residual, std::initializer_list<Tensor> inputs,
               const Tensor& gate = {}) const;
+  /// The same, with the gate of each run of tokens.
+  void add_gated(const Tensor& residual, const Tensor& x, const Modulations& by_run) const;
 
  private:
   explicit Linear(std::shared_ptr<const Matrix> matrix) : matrix_(std::move(matrix)) {}

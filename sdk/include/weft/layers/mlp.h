@@ -28,8 +28,8 @@ class FeedForward {
       : in_(weights / "net.0.proj", width, hidden), out_(weights / "net.2", hidden, width) {}
 
   /// residual += gate * mlp(x), in place.
-  void add_to(const Tensor& residual, const Tensor& x, const Tensor& gate) const {
-    out_.add_to(residual, {in_(x, Activation::gelu_tanh)}, gate);
+  void add_to(const Tensor& residual, const Tensor& x, const Modulations& gates) const {
+    out_.add_gated(residual, in_(x, Activation::gelu_tanh), gates);
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "weft/modulation.h"
 #include "weft/weights.h"
 
 namespace weft {
@@ -27,24 +28,16 @@ class RmsNorm {
   double eps_;
 };
 
-/// What the timestep does to one residual branch. Each is [width].
-struct Modulation {
-  Tensor shift;
-  Tensor scale;
-  Tensor gate = {};
-
-  /// The `index`th shift, scale and gate among rows that come in that order.
-  static Modulation nth(const Tensor& rows, int64_t index) {
-    return {rows[3 * index], rows[3 * index + 1], rows[3 * index + 2]};
-  }
-};
-
 /// A layer norm that has no weights, and is shifted and scaled by a Modulation.
 class AdaptiveNorm {
  public:
   AdaptiveNorm(const Weights& weights, double eps) : ops_(&weights.loader().ops()), eps_(eps) {}
   Tensor operator()(const Tensor& x, const Modulation& modulation) const {
     return ops_->norm_modulate(x, modulation.shift, modulation.scale, eps_);
+  }
+  Tensor operator()(const Tensor& x, const Modulations& by_run) const {
+    return by_run.apply(
+        x, [this](const Tensor& rows, const Modulation& each) { return (*this)(rows, each); });
   }
 
  private:
@@ -59,6 +52,10 @@ class AdaptiveRmsNorm {
   Tensor operator()(const Tensor& x, const Modulation& modulation,
                     Activation activation = Activation::none) const {
     return ops_->rms_affine(x, modulation.scale.add(1), modulation.shift, eps_, activation);
+  }
+  Tensor operator()(const Tensor& x, const Modulations& by_run) const {
+    return by_run.apply(
+        x, [this](const Tensor& rows, const Modulation& each) { return (*this)(rows, each); });
   }
 
  private:

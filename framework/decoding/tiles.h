@@ -14,4 +14,8 @@ void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder
                      const LatentClip& clip, Noise& noise, const FrameSink& sink,
                      Observer& observer);
 
+/// The same for encoding. Only the group's first rank gets the result.
+Tensor encode_in_tiles(const TileGrid& grid, const Group& group, const FrameEncoder& encoder,
+                       const FrameSource& frames, at::Device device, Observer& observer);
+
 }  // namespace weft

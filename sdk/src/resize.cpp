@@ -1,4 +1,4 @@
-#include "framework/media/resize.h"
+#include "weft/resize.h"
 
 #include <ATen/Parallel.h>
 
@@ -12,7 +12,6 @@
 namespace weft {
 namespace {
 
-constexpr double kLobes = 3;
 constexpr int kFractionBits = 22;
 
 double sinc(double x) {
@@ -20,7 +19,19 @@ double sinc(double x) {
   return x == 0 ? 1 : std::sin(angle) / angle;
 }
 
-double lanczos(double x) { return std::abs(x) < kLobes ? sinc(x) * sinc(x / kLobes) : 0; }
+double reach_of(Filter filter) { return filter == Filter::lanczos ? 3 : 2; }
+
+double weight_at(double distance, Filter filter) {
+  if (distance >= reach_of(filter)) {
+    return 0;
+  }
+  if (filter == Filter::lanczos) {
+    return sinc(distance) * sinc(distance / reach_of(filter));
+  }
+  const double square = distance * distance;  // Catmull and Rom's cubic
+  return distance < 1 ? (1.5 * distance - 2.5) * square + 1
+                      : (2.5 - 0.5 * distance) * square - 4 * distance + 2;
+}
 
 /// The neighbouring lines that make one line of the result.
 struct Window {
@@ -28,17 +39,19 @@ struct Window {
   std::vector<int32_t> weights;  // in fixed point
 };
 
-std::vector<Window> lanczos_windows(int64_t old_size, int64_t new_size) {
+std::vector<Window> windows_of(Filter filter, int64_t old_size, int64_t new_size) {
   const double step = static_cast<double>(old_size) / static_cast<double>(new_size);
   const double stretch = std::max(step, 1.0);  // shrinking widens the filter, against aliasing
   std::vector<Window> windows;
   for (int64_t line = 0; line < new_size; ++line) {
     const double centre = (static_cast<double>(line) + 0.5) * step;
-    const int64_t first = std::max<int64_t>(std::lround(centre - kLobes * stretch), 0);
-    const int64_t end = std::min<int64_t>(std::lround(centre + kLobes * stretch), old_size);
+    const int64_t first = std::max<int64_t>(std::lround(centre - reach_of(filter) * stretch), 0);
+    const int64_t end =
+        std::min<int64_t>(std::lround(centre + reach_of(filter) * stretch), old_size);
     std::vector<double> weights;
     for (int64_t source = first; source < end; ++source) {
-      weights.push_back(lanczos((static_cast<double>(source) - centre + 0.5) / stretch));
+      weights.push_back(
+          weight_at(std::abs(static_cast<double>(source) - centre + 0.5) / stretch, filter));
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
     Window& window = windows.emplace_back(Window{first, {}});
@@ -79,11 +92,11 @@ void transpose(const uint8_t* source, int64_t rows, int64_t columns, uint8_t* re
   }
 }
 
-Tensor resize_height(const Tensor& pixels, int64_t height) {
+Tensor resize_height(const Tensor& pixels, int64_t height, Filter filter) {
   if (height == pixels.size(0)) {
     return pixels;
   }
-  const std::vector<Window> windows = lanczos_windows(pixels.size(0), height);
+  const std::vector<Window> windows = windows_of(filter, pixels.size(0), height);
   const int64_t row_size = pixels.size(1) * pixels.size(2);
   Tensor result = pixels.new_empty({height, pixels.size(1), pixels.size(2)});
   at::parallel_for(0, height, 1, [&](int64_t first, int64_t last) {
@@ -96,12 +109,12 @@ Tensor resize_height(const Tensor& pixels, int64_t height) {
 }
 
 /// Transposes a band of rows at a time, so that its columns are lines that blend in vectors.
-Tensor resize_width(const Tensor& pixels, int64_t width) {
+Tensor resize_width(const Tensor& pixels, int64_t width, Filter filter) {
   if (width == pixels.size(1)) {
     return pixels;
   }
   constexpr int64_t kBandRows = 32;
-  const std::vector<Window> windows = lanczos_windows(pixels.size(1), width);
+  const std::vector<Window> windows = windows_of(filter, pixels.size(1), width);
   const int64_t channels = pixels.size(2);
   const int64_t old_row_size = pixels.size(1) * channels;
   const int64_t new_row_size = width * channels;
@@ -126,7 +139,7 @@ Tensor resize_width(const Tensor& pixels, int64_t width) {
 
 }  // namespace
 
-Tensor resize_lanczos(const Tensor& pixels, int64_t height, int64_t width) {
+Tensor resize(const Tensor& pixels, int64_t height, int64_t width, Filter filter) {
   TORCH_CHECK(pixels.is_cpu() && pixels.scalar_type() == at::kByte && pixels.dim() == 3,
               "expected uint8 [height, width, channels] on the host, found ", pixels.toString(),
               " ", pixels.sizes());
@@ -136,9 +149,9 @@ Tensor resize_lanczos(const Tensor& pixels, int64_t height, int64_t width) {
   const int64_t rows_lost = pixels.size(0) - height;
   const int64_t columns_lost = pixels.size(1) - width;
   if (rows_lost > 0 && rows_lost > 2 * columns_lost) {
-    return resize_width(resize_height(pixels.contiguous(), height), width);
+    return resize_width(resize_height(pixels.contiguous(), height, filter), width, filter);
   }
-  return resize_height(resize_width(pixels.contiguous(), width), height);
+  return resize_height(resize_width(pixels.contiguous(), width, filter), height, filter);
 }
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-#include "framework/decoding/tiled_decode.h"
+#include "framework/decoding/tiles.h"
 
 #include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
@@ -10,16 +10,19 @@
 namespace weft {
 namespace {
 
+Sides times(Sides sides, int64_t factor) { return {sides[0] * factor, sides[1] * factor}; }
+Sides divided(Sides sides, int64_t unit) { return {sides[0] / unit, sides[1] / unit}; }
+
 /// Of the last two axes. It ends where the tensor does.
 Tensor window(const Tensor& x, Sides start, Sides size) {
   return x.slice(-2, start[0], start[0] + size[0]).slice(-1, start[1], start[1] + size[1]);
 }
 
-/// One frame, put together from tiles of [3, height, width] that come row by row.
+/// One frame, put together from tiles of [channels, height, width] that come row by row.
 class Mosaic {
  public:
-  Mosaic(const TileGrid& grid, Sides size, at::TensorOptions options)
-      : grid_(&grid), frame_(at::empty({3, size[0], size[1]}, options)) {}
+  Mosaic(const TileGrid& grid, int64_t channels, Sides size, at::TensorOptions options)
+      : grid_(&grid), frame_(at::empty({channels, size[0], size[1]}, options)) {}
 
   /// Changes `tile`. As in diffusers, its later neighbours blend with the blended values.
   void add(const Tensor& tile, Sides corner) {
@@ -89,7 +92,7 @@ class Mosaics {
     const auto on_host = frames.options().device(frames.is_meta() ? at::kMeta : at::kCPU);
     for (const Tensor& frame : frames.unbind()) {
       if (next_ == mosaics_.size()) {
-        mosaics_.emplace_back(*grid_, size_, on_host);
+        mosaics_.emplace_back(*grid_, frame.size(0), size_, on_host);
       }
       Mosaic& mosaic = mosaics_[next_++];
       mosaic.add(frame.to(on_host, false, /*copy=*/true), corners_[tile]);
@@ -112,24 +115,17 @@ class Mosaics {
   size_t next_ = 0;  // that tile's next frame
 };
 
-}  // namespace
+/// Makes the frames of the tile with this number and this corner.
+using TileMaker = std::function<void(int64_t tile, Sides corner, const FrameSink& sink)>;
 
-void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder& decoder,
-                     const LatentClip& clip, Noise& noise, const FrameSink& sink,
-                     Observer& observer) {
-  Mosaics mosaics(grid, grid.pixels_of(clip.latents), sink, observer);
+/// `like` has the frames' device, for a rank that has no tile to make.
+void blend_tiles(Mosaics& mosaics, const Group& group, const TileMaker& make, Tensor like,
+                 Observer& observer) {
   const bool blends = group.rank() == 0;
   for (int64_t round = 0; round < mosaics.tiles(); round += group.size()) {
-    observer.decoded("tile", round, mosaics.tiles());
-    Tensor like = clip.latents;
     std::vector<Tensor> for_the_first;
     if (const int64_t tile = round + group.rank(); tile < mosaics.tiles()) {
-      const auto cut = [corner = mosaics.corner(tile), &grid](const Tensor& x) {
-        const int64_t unit = grid.latent;
-        return window(x, {corner[0] / unit, corner[1] / unit},
-                      {grid.size[0] / unit, grid.size[1] / unit});
-      };
-      decoder(cut_clip(clip, cut), noise, [&](const Tensor& frames) {
+      make(tile, mosaics.corner(tile), [&](const Tensor& frames) {
         like = frames;
         if (blends) {
           mosaics.add(tile, frames);
@@ -149,7 +145,7 @@ void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder
     const int64_t senders = blends ? std::min(group.size(), mosaics.tiles() - round) : 0;
     std::vector<Shape> incoming(group.size(), Shape{0});
     for (int64_t peer = 1; peer < senders; ++peer) {
-      incoming[peer] = {mosaics.frames(), 3, mosaics.side(round + peer, 0),
+      incoming[peer] = {mosaics.frames(), like.size(1), mosaics.side(round + peer, 0),
                         mosaics.side(round + peer, 1)};
     }
     const std::vector<Tensor> tiles = group.send(outgoing, std::move(incoming), like).pieces();
@@ -157,6 +153,44 @@ void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder
       mosaics.add(round + peer, tiles[peer]);
     }
   }
+}
+
+}  // namespace
+
+void decode_in_tiles(const TileGrid& grid, const Group& group, const ClipDecoder& decoder,
+                     const LatentClip& clip, Noise& noise, const FrameSink& sink,
+                     Observer& observer) {
+  Mosaics mosaics(grid, grid.pixels_of(clip.latents), sink, observer);
+  const auto make = [&](int64_t tile, Sides corner, const FrameSink& take) {
+    observer.decoded("tile", tile, mosaics.tiles());
+    const auto cut = [&](const Tensor& x) {
+      return window(x, divided(corner, grid.latent), divided(grid.size, grid.latent));
+    };
+    decoder(cut_clip(clip, cut), noise, take);
+  };
+  blend_tiles(mosaics, group, make, clip.latents, observer);
+}
+
+Tensor encode_in_tiles(const TileGrid& grid, const Group& group, const FrameEncoder& encoder,
+                       const FrameSource& frames, at::Device device, Observer& observer) {
+  const int64_t unit = grid.latent;
+  const TileGrid of_latents{divided(times(grid.size, grid.encoding_scale), unit),
+                            divided(times(grid.stride, grid.encoding_scale), unit),
+                            1,
+                            1,
+                            false,
+                            1};
+  const Tensor first = frames.frame(0);
+  std::vector<Tensor> results;
+  const FrameSink keep = [&](const Tensor& frame) { results.push_back(frame); };
+  Mosaics mosaics(of_latents, divided({first.size(2), first.size(3)}, unit), keep, observer);
+  const auto make = [&](int64_t /*tile*/, Sides corner, const FrameSink& take) {
+    take(encoder(frames.then([&](const Tensor& frame) {
+      return window(frame, times(corner, unit), times(of_latents.size, unit));
+    })));
+  };
+  blend_tiles(mosaics, group, make, at::empty({0}, device), observer);
+  return results.empty() ? Tensor() : at::cat(results);
 }
 
 }  // namespace weft

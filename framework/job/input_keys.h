@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <nlohmann/json.hpp>
+
+namespace weft {
+
+/// The request keys that name a file to read, or a list of them.
+inline constexpr std::array kInputKeys = {
+    "image", "last_image", "mask_image",       "control_image",
+    "video", "mask",       "reference_images", "latents"};
+/// A list of tables that hold such keys in turn.
+inline constexpr const char* kConditionsKey = "conditions";
+
+using PathVisitor = std::function<void(std::string& path)>;
+
+/// The text under the key, or each text in its list. Checking the job reports other values.
+void visit_paths(nlohmann::json& table, const char* key, const PathVisitor& visit);
+/// Every file that a request names to be read.
+void visit_inputs(nlohmann::json& request, const PathVisitor& visit);
+
+}  // namespace weft
