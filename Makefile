@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-decoders compare-ranks bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-decoders compare-ranks compare-tasks bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -52,6 +52,10 @@ compare-decoders: build
 compare-ranks: build
 	@tools/setup.sh oracle peers
 	"$(PYTHON)" tools/compare_ranks.py $(ARGS)
+
+compare-tasks: build
+	@tools/setup.sh oracle
+	"$(PYTHON)" tools/compare_tasks.py $(ARGS)
 
 bundle: WEFT_CUDA := ON
 bundle: build
