@@ -13,22 +13,23 @@ double median(std::vector<Seconds> runs, double Seconds::*phase) {
   return (runs[runs.size() / 2].*phase + runs[(runs.size() - 1) / 2].*phase) / 2;
 }
 
-Seconds run_once(const Engine& engine, const Order& order, Progress& progress) {
+Denoised run_once(const Engine& engine, const Order& order, Progress& progress) {
   Denoised denoised = engine.denoise(order, progress);
   const auto discard = [](const Tensor& /*pixels*/) {};
   engine.decode(order, denoised, discard, progress);
-  return denoised.seconds;
+  return denoised;
 }
 
 Report measure(const Engine& engine, const Order& order, int64_t repeat, Progress& progress) {
-  const Seconds first = run_once(engine, order, progress);
+  const Denoised warm_up = run_once(engine, order, progress);
+  const Seconds& first = warm_up.seconds;
   std::vector<Seconds> runs;
   for (int64_t run = 0; run < repeat; ++run) {
-    runs.push_back(run_once(engine, order, progress));
+    runs.push_back(run_once(engine, order, progress).seconds);
   }
   const Seconds typical{median(runs, &Seconds::encode), median(runs, &Seconds::denoise),
                         median(runs, &Seconds::decode)};
-  Report entry = report_request(order, typical);
+  Report entry = report_request(order, typical, warm_up.skipped);
   entry["seconds"]["step"] = typical.denoise / std::max(entry["steps"].get<double>(), 1.0);
   entry["seconds"]["first_run"] = first.encode + first.denoise + first.decode;
   return entry;

@@ -29,7 +29,7 @@ Outcome decode_command(const Options& options, Crew& crew) {
   Denoised denoised = engine.restore(order, saved.latents(), saved.noise_dtype(session.blueprint()),
                                      saved.noise_state(order));
   const std::filesystem::path file = write_output(session, engine, order, denoised);
-  announce_output(session, order, denoised.seconds, file);
+  announce_output(session, order, denoised, file);
   session.finish_report(engine);
   return {};
 }

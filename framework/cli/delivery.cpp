@@ -10,6 +10,24 @@ namespace weft {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// "3, 5-8".
+std::string ranges_text(const std::vector<int64_t>& ascending) {
+  std::vector<std::string> ranges;
+  for (auto first = ascending.begin(); first != ascending.end();) {
+    auto last = first;
+    while (last + 1 != ascending.end() && last[1] == *last + 1) {
+      ++last;
+    }
+    ranges.push_back(last == first ? concat(*first) : concat(*first, "-", *last));
+    first = last + 1;
+  }
+  return comma_list(ranges);
+}
+
+}  // namespace
+
 std::string shown(const fs::path& file) {
   const fs::path relative = fs::proximate(file.parent_path().empty() ? "." : file.parent_path());
   const bool outside = *relative.begin() == "..";
@@ -60,15 +78,20 @@ fs::path write_output(Session& session, const Engine& engine, const Order& order
                           reserved);
 }
 
-void announce_output(Session& session, const Order& order, const Seconds& seconds,
+void announce_output(Session& session, const Order& order, const Denoised& denoised,
                      const fs::path& file) {
+  const Seconds& seconds = denoised.seconds;
   Report entry = {{"output", shown(file)}};
-  entry.update(report_request(order, seconds));
+  entry.update(report_request(order, seconds, denoised.skipped));
   session.report()["requests"].push_back(entry);
 
   if (file != order.output) {
     session.progress().note(shown(order.output) +
                             " exists, and is kept; --overwrite would replace it");
+  }
+  for (const auto& [stack, steps] : denoised.skipped) {
+    session.progress().note(concat(stack, " skipped ", steps.size(), " of ", entry["steps"],
+                                   " steps", steps.empty() ? "" : ": ", ranges_text(steps)));
   }
   const std::string earlier = concat("encoded in ", duration_text(seconds.encode), ", denoised in ",
                                      duration_text(seconds.denoise), ", ");

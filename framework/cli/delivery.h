@@ -20,7 +20,7 @@ std::filesystem::path write_output(Session& session, const Engine& engine, const
                                    const std::set<std::filesystem::path>& reserved = {});
 
 /// Prints a written file's name, and adds it to the report.
-void announce_output(Session& session, const Order& order, const Seconds& seconds,
+void announce_output(Session& session, const Order& order, const Denoised& denoised,
                      const std::filesystem::path& file);
 
 }  // namespace weft

@@ -70,7 +70,7 @@ Outcome finish(Session& session, const Engine& engine, const Order& order, Denoi
   }
   session.crew().vitals().advise("");
   backup.discard();
-  announce_output(session, order, denoised.seconds, file);
+  announce_output(session, order, denoised, file);
   return {};
 }
 

@@ -116,6 +116,9 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
         (name == "vae" || dynamic_cast<const Decoder*>(hollow.get()) != nullptr)) {
       component.tiles = choose_tiles(job.vae, *hollow, class_name);
     }
+    if (const auto* transformer = dynamic_cast<const Transformer*>(hollow.get())) {
+      component.blocks = transformer->block_count();
+    }
     components_.push_back(std::move(component));
   }
   if (phases == Phases::all && !job.controlnets.empty() && !has(Role::controlnet)) {

@@ -24,6 +24,7 @@ struct PlannedComponent {
   AttentionChooser attention;
   std::vector<std::string> extras;
   std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
+  int64_t blocks = 0;                  // of a transformer
 };
 
 enum class MissingWeights : std::uint8_t {
@@ -51,6 +52,7 @@ class Blueprint {
             MissingWeights missing = MissingWeights::refuse, Phases phases = Phases::all);
 
   const ModelFolder& folder() const { return folder_; }
+  const Registry& registry() const { return *registry_; }
   /// The job's pipeline. If it names none, the folder's own, or the sibling that takes the request.
   const NamedPipeline& pipeline_for(const Settings& request) const;
   bool has(Role role) const {

@@ -41,7 +41,7 @@ Engine::Engine(const Blueprint& blueprint, const Layout& layout, const Resources
 }
 
 double Engine::timed(Role role, const std::function<void()>& phase) const {
-  const bool alone = resources_.site.mesh.leads() && loaded_.ranks_of(role) == 1;
+  const bool alone = mesh().leads() && loaded_.ranks_of(role) == 1;
   const int threads = alone ? resources_.solo_threads : resources_.threads;
   if (threads != at::get_num_threads()) {
     at::set_num_threads(threads);
@@ -68,11 +68,14 @@ Denoised Engine::denoise(const Order& order, Observer& observer) const {
     encoded.start = task.start(submodules, result.noise, first_sigma(scheduler.get()));
   });
   result.seconds.denoise = timed(Role::transformer, [&] {
-    result.latents =
-        task.final_latents(scheduler ? Denoiser(loaded_.stacks(), resources_.site.mesh, task,
-                                                encoded, *scheduler, result.noise, observer)
-                                           .run()
-                                     : encoded.start.latents);
+    Tensor latents = encoded.start.latents;
+    if (scheduler) {
+      Denoiser denoiser(loaded_.stacks(), mesh(), task, encoded, *scheduler, order.cache.get(),
+                        result.noise, observer);
+      latents = denoiser.run();
+      result.skipped = denoiser.skipped_steps();
+    }
+    result.latents = task.final_latents(latents);
   });
   return result;
 }
@@ -95,15 +98,14 @@ Denoised Engine::restore(const Order& order, const Tensor& latents, at::ScalarTy
 
 void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sink,
                     Observer& observer) const {
-  const Mesh& mesh = resources_.site.mesh;
   const c10::InferenceMode inference;
   const auto stream = [&](const FrameSink& take) {
     return timed(Role::autoencoder, [&] {
       order.task->stream(Submodules(loaded_, observer), denoised.latents, denoised.noise, take);
     });
   };
-  if (!mesh.leads()) {
-    if (mesh.rank() < loaded_.ranks_of(Role::autoencoder)) {
+  if (!mesh().leads()) {
+    if (mesh().rank() < loaded_.ranks_of(Role::autoencoder)) {
       stream([](const Tensor& /*frames*/) {});
     }
     return;
@@ -134,9 +136,9 @@ void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sin
 }
 
 std::vector<RankUsage> Engine::usage() const {
-  const Group world = resources_.site.mesh.world();
-  const Tensor own = at::tensor(
-      {loaded_.weight_bytes(), resources_.device->peak_bytes(), resources_.site.mesh.sent_bytes()});
+  const Group world = mesh().world();
+  const Tensor own =
+      at::tensor({loaded_.weight_bytes(), resources_.device->peak_bytes(), mesh().sent_bytes()});
   std::vector<RankUsage> ranks;
   for (const Tensor& row :
        world.gather(own.unsqueeze(0), 0, std::vector<int64_t>(world.size(), 1)).unbind()) {

@@ -17,6 +17,7 @@ struct Denoised {
   Tensor latents;     // on the device, with no batch axis
   SeededNoise noise;  // as the last step left it
   Seconds seconds;
+  SkippedSteps skipped = {};
 };
 
 /// Takes one frame: [height, width, 3] in 0..1, in float32 on the host.
@@ -51,6 +52,7 @@ class Engine {
   /// `sink`.
   void decode(const Order& order, Denoised& denoised, const PixelSink& sink,
               Observer& observer) const;
+  const Mesh& mesh() const { return resources_.site.mesh; }
   /// By rank.
   std::vector<RankUsage> usage() const;
 

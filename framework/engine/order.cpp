@@ -1,5 +1,6 @@
 #include "framework/engine/order.h"
 
+#include "framework/engine/cache_choice.h"
 #include "framework/job/input_keys.h"
 #include "framework/media/whole_file.h"
 
@@ -117,6 +118,7 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
       .count = request.integer(is_video ? "num_videos_per_prompt" : "num_images_per_prompt", 1,
                                kResultsPerRequest)};
   order.scheduler = blueprint.scheduler_config(request);
+  const Settings cache = cache_table(request, job);
   refuse_unused_inputs(request, blueprint.pipeline_for(request).class_name);
   request.refuse_unknown_keys();
   order.format = read_format(request, order.output, extent);
@@ -127,8 +129,13 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
                      " cannot skip the steps that a picture stands in for");
   }
   order.scheduler.refuse_unknown_keys();
+  order.cache = choose_cache(cache, blueprint, scheduler ? std::ssize(scheduler->timesteps()) : 0,
+                             order.warnings);
   warn_of_idle_tiles(job, blueprint, order);
   order.settings = settings_text(describe(request, order, blueprint));
+  if (order.cache) {
+    amend_settings(order, {{"cache", cache.effective()}});
+  }
   return order;
 }
 

@@ -19,6 +19,7 @@ constexpr const char* kAskedKey = "asked";
 struct Order {
   std::shared_ptr<const Task> task;
   Settings scheduler;
+  std::shared_ptr<const CacheMethod> cache;  // null if no step may be skipped
   Draw draw;
   std::filesystem::path output;  // no two orders of a job have the same
   FileFormat format;

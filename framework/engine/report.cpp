@@ -18,7 +18,7 @@ Report start_report(const Arrangement& arrangement, const std::string& device) {
   return report;
 }
 
-Report report_request(const Order& order, const Seconds& seconds) {
+Report report_request(const Order& order, const Seconds& seconds, const SkippedSteps& skipped) {
   const Extent extent = order.task->extent();
   return {{"seed", order.draw.seed},
           {"width", extent.width},
@@ -27,7 +27,7 @@ Report report_request(const Order& order, const Seconds& seconds) {
           {"steps", order.task->schedule().steps()},
           {"seconds",
            {{"encode", seconds.encode}, {"denoise", seconds.denoise}, {"decode", seconds.decode}}},
-          {"skipped_steps", Report::object()},
+          {"skipped_steps", skipped},
           {"warnings", order.warnings}};
 }
 

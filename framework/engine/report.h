@@ -11,7 +11,7 @@ Report report_arrangement(const Arrangement& arrangement);
 /// A report with no requests yet.
 Report start_report(const Arrangement& arrangement, const std::string& device);
 /// One entry of a report's "requests", without its output.
-Report report_request(const Order& order, const Seconds& seconds);
+Report report_request(const Order& order, const Seconds& seconds, const SkippedSteps& skipped);
 Report report_ranks(const std::vector<RankUsage>& ranks);
 std::string report_text(const Report& report);
 

@@ -59,6 +59,7 @@ Job SavedLatents::decoding_job(Job job) const {
   ParallelOptions alone;
   alone.threads = job.parallel.threads;
   job.parallel = alone;
+  job.cache = {};
   if (!job.vae_dtype && job.dtype != at::kFloat) {
     job.vae_dtype = read_dtype(recorded().table("dtypes"), "vae");
   }
@@ -70,8 +71,8 @@ nlohmann::json SavedLatents::recorded_request(const Blueprint& blueprint,
   nlohmann::json keys = file_.settings;
   recorded().table(kAskedKey);  // refuses what is not a table
   keys.update(keys.value(kAskedKey, nlohmann::json::object()));
-  for (const char* key :
-       {"model", "controlnet", "pipeline", "dtypes", "vae", kAskedKey, kIndexKey, "output"}) {
+  for (const char* key : {"model", "controlnet", "pipeline", "dtypes", "vae", "cache", kAskedKey,
+                          kIndexKey, "output"}) {
     keys.erase(key);
   }
   const Settings trial(keys, origin_);
@@ -137,6 +138,9 @@ Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
     dtypes.erase(loaded.name);
   }
   amend_settings(order, {{"model", model}, {"dtypes", dtypes}});
+  if (file_.settings.contains("cache")) {
+    amend_settings(order, {{"cache", file_.settings["cache"]}});
+  }
   return order;
 }
 

@@ -50,6 +50,7 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   vae.table = root.table("vae");
   scheduler = root.table("scheduler");
   attention = root.table("attention");
+  cache = root.table("cache");
   const Settings defaults = root.table("defaults");
   for (const Settings& request : root.tables("request")) {
     requests.push_back(defaults.overridden_by(request));

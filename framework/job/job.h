@@ -44,6 +44,7 @@ struct Job {
   VaeOptions vae;
   Settings scheduler;
   Settings attention;
+  Settings cache;
   std::vector<Settings> requests;  // each over the defaults
 };
 

@@ -57,19 +57,22 @@ class DryRank {
   }
 
   /// Of steps that are alike, all but the first cost the same, so two are run.
-  Cost denoise(const Task& task, Scheduler& scheduler, const Encoded& encoded) {
+  Cost denoise(const Order& order, Scheduler& scheduler, const Encoded& encoded) {
     DryNoise noise;
-    Denoiser denoiser(loaded_->stacks(), loaded_->site().mesh, task, encoded, scheduler, noise,
-                      quiet_);
+    Denoiser denoiser(loaded_->stacks(), loaded_->site().mesh, *order.task, encoded, scheduler,
+                      order.cache.get(), noise, quiet_);
+    const auto cost_of_step = [&](int64_t step) {
+      return cost_of(Role::transformer,
+                     [&] { denoiser.take(step, encoded.start.latents, /*integrates=*/false); });
+    };
     Cost total;
     for (int64_t first = 0, last = 0; first < denoiser.steps(); first = last) {
       while (last < denoiser.steps() && denoiser.are_alike(first, last)) {
         ++last;
       }
-      const auto step = [&] { denoiser.take(first, encoded.start.latents, /*integrates=*/false); };
-      total = total + cost_of(Role::transformer, step);
+      total = total + cost_of_step(first);
       if (last - first > 1) {
-        total = total + cost_of(Role::transformer, step) * (last - first - 1);
+        total = total + cost_of_step(last - 1) * (last - first - 1);
       }
     }
     return total;
@@ -167,8 +170,8 @@ Forecast DryRun::run(const Layout& layout, int64_t rank, const std::set<Role>& r
           forecast.encode + work.encode(task, scheduler.get(), kind.encoded) * kind.count;
     }
     if (roles.contains(Role::transformer) && scheduler) {
-      forecast.denoise =
-          forecast.denoise + work.denoise(task, *scheduler, kind.encoded.value()) * kind.count;
+      forecast.denoise = forecast.denoise +
+                         work.denoise(*kind.order, *scheduler, kind.encoded.value()) * kind.count;
     }
     if (roles.contains(Role::autoencoder)) {
       forecast.decode = forecast.decode + work.decode(task) * kind.count;

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "framework/caching/db_cache.h"
 #include "framework/plugins/shared_library.h"
 #include "framework/plugins/stamp.h"
 #include "framework/sampling/flow_match_euler.h"
@@ -19,8 +20,8 @@ namespace fs = std::filesystem;
 
 std::string kind_of(const Provider& provider) {
   constexpr std::array<const char*, std::variant_size_v<Provider>> kKinds = {
-      "pipeline",   "component",         "tokenizer", "scheduler", "cp_planner",
-      "tp_planner", "attention_backend", "device",    "op_backend"};
+      "pipeline",   "component",         "tokenizer", "scheduler",  "cp_planner",
+      "tp_planner", "attention_backend", "device",    "op_backend", "cache_method"};
   return kKinds.at(provider.index());
 }
 
@@ -28,6 +29,7 @@ Registry::Registry() {
   Registrar registrar;
   registrar.scheduler<FlowMatchEuler>("FlowMatchEulerDiscreteScheduler");
   registrar.scheduler<UniPc>("UniPCMultistepScheduler");
+  registrar.cache_method<DbCache>("dbcache");
   registrar.device<cpu::CpuDevice>("cpu");
   registrar.op_backend<cpu::CpuOps>("cpu");
   registrar.attention_backend<SdpaAttention>("sdpa", /*preference=*/10);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "framework/sampling/stack.h"
-#include "weft/start.h"
+#include "framework/sampling/branch.h"
 
 namespace weft {
 
@@ -10,28 +9,22 @@ namespace weft {
 /// tokens are divided as the expert's are, so its residuals never leave their rank.
 class Branches {
  public:
-  /// `tokens` are shaped like those of each step. The stacks and the start outlive it.
+  /// `tokens` are shaped like those of each step. The stacks, the start and the cache method, which
+  /// may be null, outlive it.
   Branches(const Stacks& stacks, size_t expert, const Mesh& mesh,
            const std::vector<NamedTensors>& conditioning, const Start& start, const Tensor& tokens,
-           const Tensor& timesteps);
+           const Tensor& timesteps, const CacheMethod* cache);
 
   /// Every branch's whole prediction, in float32, on every rank.
-  std::vector<Tensor> predict(const Tensor& tokens, int64_t step, Observer& observer) const;
+  std::vector<Tensor> predict(const Tensor& tokens, int64_t step, Observer& observer);
+  /// Those of this rank's branches in which that skipped blocks.
+  std::vector<int64_t> skipped() const;
 
  private:
-  struct Residual {
-    Tensor values;
-    double scale;
-  };
-
-  /// By the expert's block that they follow.
-  std::map<int64_t, std::vector<Residual>> residuals(const Tensor& tokens, int64_t step,
-                                                     Observer& observer) const;
-
   int64_t count_;
   Group cfg_;
-  std::vector<BoundStack<Transformer>> own_;
-  std::vector<std::pair<const Control*, BoundStack<ControlNet>>> controls_;
+  std::vector<std::pair<int64_t, Branch>> own_;  // each with its index
+  std::vector<BoundControl> controls_;
 };
 
 }  // namespace weft

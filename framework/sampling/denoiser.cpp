@@ -1,6 +1,7 @@
 #include "framework/sampling/denoiser.h"
 
 #include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
 
 #include "framework/sampling/finite.h"
 
@@ -16,6 +17,10 @@ std::vector<double> sigmas_of(const Scheduler& scheduler) {
   return sigmas;
 }
 
+std::string branch_name(int64_t index) {
+  return index < 2 ? std::array{"positive", "negative"}[index] : concat("branch_", index + 1);
+}
+
 }  // namespace
 
 double first_sigma(const Scheduler* scheduler) {
@@ -23,24 +28,28 @@ double first_sigma(const Scheduler* scheduler) {
 }
 
 Denoiser::Denoiser(const Stacks& stacks, const Mesh& mesh, const Task& task, const Encoded& encoded,
-                   Scheduler& scheduler, Noise& noise, Observer& observer)
+                   Scheduler& scheduler, const CacheMethod* cache, Noise& noise, Observer& observer)
     : stacks_(&stacks),
       mesh_(&mesh),
       task_(&task),
       encoded_(&encoded),
       scheduler_(&scheduler),
+      cache_(cache),
       noise_(&noise),
       observer_(&observer),
       placement_(stacks.experts.at(0).placement),
       timesteps_(at::tensor(scheduler.timesteps()).to(placement_.device)),
-      sigmas_(sigmas_of(scheduler)) {
+      sigmas_(sigmas_of(scheduler)),
+      skips_(at::zeros({std::ssize(encoded.conditioning), timesteps_.size(0)}, at::kInt)) {
   for (int64_t step = 0; step < timesteps_.size(0); ++step) {
     expert_at_.push_back(task.expert(sigmas_[step]));
   }
 }
 
 bool Denoiser::are_alike(int64_t step, int64_t other) const {
+  const auto skips = cache_ != nullptr ? cache_->fixed_skips() : std::vector<bool>();
   return expert_at_[step] == expert_at_[other] &&
+         (skips.empty() || skips.at(step) == skips.at(other)) &&
          std::ranges::all_of(encoded_->start.controls, [&](const Control& control) {
            return (control.scales.at(step) == 0) == (control.scales.at(other) == 0);
          });
@@ -50,9 +59,31 @@ Tensor Denoiser::predict(int64_t step, const Tensor& tokens) {
   if (!branches_ || expert_ != expert_at_[step]) {
     expert_ = expert_at_[step];
     branches_.emplace(*stacks_, expert_, *mesh_, encoded_->conditioning, encoded_->start, tokens,
-                      timesteps_);
+                      timesteps_, cache_);
   }
-  return task_->guide_expert(expert_, branches_->predict(tokens, step, *observer_));
+  const std::vector<Tensor> predictions = branches_->predict(tokens, step, *observer_);
+  for (const int64_t branch : branches_->skipped()) {
+    skips_.accessor<int, 2>()[branch][step] = 1;
+  }
+  return task_->guide_expert(expert_, predictions);
+}
+
+SkippedSteps Denoiser::skipped_steps() const {
+  SkippedSteps skipped;
+  if (cache_ == nullptr) {
+    return skipped;
+  }
+  const Tensor all = mesh_->cfg().sum(skips_.clone());
+  for (int64_t branch = 0; branch < all.size(0); ++branch) {
+    for (int64_t step = 0; step < steps(); ++step) {
+      auto& list =
+          skipped[concat(stacks_->experts[expert_at_[step]].name, "/", branch_name(branch))];
+      if (all.accessor<int, 2>()[branch][step] > 0) {
+        list.push_back(step);
+      }
+    }
+  }
+  return skipped;
 }
 
 Tensor Denoiser::take(int64_t step, const Tensor& latents, bool integrates) {

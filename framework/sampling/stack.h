@@ -25,7 +25,17 @@ struct Stacks {
   std::map<std::string, Stack<ControlNet>> controlnets;
 };
 
-/// A stack under one conditioning, on this rank's tokens. It owns the loop over blocks.
+/// Residual streams outgrow float16, and diffusers clips them between blocks.
+inline void clip_if_half(const Tokens& tokens) {
+  for (const Tensor& stream : {tokens.main, tokens.context}) {
+    if (stream.defined() && stream.scalar_type() == at::kHalf) {
+      const float largest = std::numeric_limits<at::Half>::max();
+      stream.clamp_(-largest, largest);
+    }
+  }
+}
+
+/// A stack under one conditioning, on this rank's tokens.
 template <class Model>
 class BoundStack {
  public:
@@ -44,36 +54,31 @@ class BoundStack {
   const ShardedSequence& sequence() const { return *sequence_; }
   const auto& pass() const { return *pass_; }
   bool is_whole() const { return stack_->plan.inputs.empty(); }
+  const Stack<Model>& stack() const { return *stack_; }
 
-  Tokens run(const Tensor& latents, int64_t step, Observer& observer,
-             const std::function<void(int64_t block, const Tokens&)>& after_block) const {
-    Tokens tokens = pass_->embed(sequence_->own_part(Transformer::kLatents, latents), step);
-    for (int64_t block = 0; block < stack_->model->block_count(); ++block) {
-      observer.poll();
-      const auto run_block = [&] {
-        pass_->block(block, tokens);
-        clip_if_half(tokens.main);
-        clip_if_half(tokens.context);
-        after_block(block, tokens);
-      };
-      if (stack_->stored != nullptr) {
-        stack_->stored->in_block(block, run_block);
-      } else {
-        run_block();
-      }
+  /// `latents` are whole.
+  Tokens embed(const Tensor& latents, int64_t step) const {
+    return pass_->embed(sequence_->own_part(Transformer::kLatents, latents), step);
+  }
+
+  /// `tap` may use weights that belong with the block.
+  void run_block(
+      int64_t block, Tokens& tokens, Observer& observer,
+      const std::function<void()>& tap = [] {}) const {
+    observer.poll();
+    const auto run = [&] {
+      pass_->block(block, tokens);
+      clip_if_half(tokens);
+      tap();
+    };
+    if (stack_->stored != nullptr) {
+      stack_->stored->in_block(block, run);
+    } else {
+      run();
     }
-    return tokens;
   }
 
  private:
-  /// Residual streams outgrow float16, and diffusers clips them between blocks.
-  static void clip_if_half(const Tensor& stream) {
-    if (stream.defined() && stream.scalar_type() == at::kHalf) {
-      const float largest = std::numeric_limits<at::Half>::max();
-      stream.clamp_(-largest, largest);
-    }
-  }
-
   const Stack<Model>* stack_;
   std::unique_ptr<ShardedSequence> sequence_;
   std::unique_ptr<std::conditional_t<std::is_same_v<Model, Transformer>, Pass, ControlPass>> pass_;

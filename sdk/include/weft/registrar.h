@@ -10,6 +10,7 @@
 #include "weft/device.h"
 #include "weft/pipeline.h"
 #include "weft/plans.h"
+#include "weft/step_cache.h"
 #include "weft/weights.h"
 
 namespace weft {
@@ -22,6 +23,8 @@ using TokenizerFactory =
     std::function<std::unique_ptr<Tokenizer>(const std::filesystem::path& folder)>;
 using SchedulerFactory =
     std::function<std::unique_ptr<Scheduler>(const Settings& config, const Schedule&, Warnings&)>;
+using CacheFactory =
+    std::function<std::unique_ptr<CacheMethod>(const Settings& table, int64_t steps, Warnings&)>;
 using CpPlanner = std::function<CpPlan(const Settings& config)>;
 using TpPlanner = std::function<TpPlan(const Settings& config, int64_t degree)>;
 using DeviceFactory = std::function<std::unique_ptr<Device>()>;
@@ -34,8 +37,9 @@ struct AttentionFactory {
   int preference = 0;
 };
 
-using Provider = std::variant<PipelineFactory, ComponentFactory, TokenizerFactory, SchedulerFactory,
-                              CpPlanner, TpPlanner, AttentionFactory, DeviceFactory, OpsFactory>;
+using Provider =
+    std::variant<PipelineFactory, ComponentFactory, TokenizerFactory, SchedulerFactory, CpPlanner,
+                 TpPlanner, AttentionFactory, DeviceFactory, OpsFactory, CacheFactory>;
 
 struct Registration {
   std::string name;
@@ -76,6 +80,11 @@ class Registrar {
   template <class T>
   void attention_backend(std::string name, int preference = 0) {
     add(std::move(name), AttentionFactory{construct<T, const Settings&>, preference});
+  }
+  /// T is built from a request's [cache] table, its number of steps, and its warnings.
+  template <class T>
+  void cache_method(std::string name) {
+    add(std::move(name), CacheFactory(construct<T, const Settings&, int64_t, Warnings&>));
   }
   template <class T>
   void device(std::string name) {
