@@ -31,6 +31,9 @@ JobDocument assemble(const Options& options) {
   set_if_given("request.output", options.output);
   set_if_given("parallel.ranks", options.ranks);
   std::for_each(keys, assignments.end(), assign);
+  if (options.command == Command::calibrate) {
+    document.drop_caches();  // what it prints takes their place
+  }
   return document;
 }
 
@@ -52,6 +55,9 @@ void join_launch(JobDocument& document, const Options& options, Crew& crew) {
     Fingerprint print = job_fingerprint(document);
     print["the command"] = options.arguments[1];
     print["--repeat"] = concat(options.repeat);
+    print["--min-ssim"] = concat(options.min_ssim);
+    print["--samples"] = concat(options.samples);
+    print["--trials"] = concat(options.trials);
     return print;
   });
 }

@@ -37,6 +37,9 @@ Outcome dispatch(const std::vector<std::string>& arguments, std::unique_ptr<Crew
     return Crew::of_this_process()->leads() ? command(*options, *crew) : Outcome();
   }
   crew = Crew::of_this_process();
+  if (options->command == Command::calibrate) {
+    return calibrate_command(*options, *crew);
+  }
   return options->command == Command::run ? run_command(*options, *crew)
                                           : bench_command(*options, *crew);
 }

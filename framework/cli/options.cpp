@@ -1,6 +1,7 @@
 #include "framework/cli/options.h"
 
 #include <boost/program_options.hpp>
+#include <cmath>
 #include <iostream>
 #include <map>
 
@@ -19,6 +20,7 @@ constexpr const char* kUsage = R"(weft runs diffusion transformers.
   weft decode JOB.toml LATENTS -o FILE        decode saved latents
   weft plan JOB.toml                          choose a mesh, and predict its time and memory
   weft bench JOB.toml                         time each phase
+  weft calibrate JOB.toml --min-ssim 0.93     find the fastest [cache] that keeps that quality
   weft plugins                                list the plugins and what they register
   weft COMMAND --help                         show a command's options
   weft --version
@@ -62,6 +64,17 @@ po::options_description describe(Options& options) {
     add("repeat", po::value(&options.repeat)->value_name("N")->default_value(options.repeat),
         "timed runs of each request, after one that warms up");
   }
+  if (options.command == Command::calibrate) {
+    add("min-ssim",
+        po::value(&options.min_ssim)
+            ->value_name("X")
+            ->default_value(options.min_ssim, concat(options.min_ssim)),
+        "the quality to keep, against uncached results");
+    add("samples", po::value(&options.samples)->value_name("N")->default_value(options.samples),
+        "results to search on, and as many others to measure on");
+    add("trials", po::value(&options.trials)->value_name("N")->default_value(options.trials),
+        "the most schedules to try");
+  }
   add("plugin-dir", po::value(&options.plugin_dirs)->value_name("DIR"),
       "load plugins from here too");
   add("help,h", "show this");
@@ -81,6 +94,16 @@ void check(const Options& options) {
   if (options.repeat < 1) {
     throw InputError("--repeat: expected 1 or more, found ", options.repeat);
   }
+  constexpr int64_t kMost = 1000;
+  for (const auto& [flag, count] :
+       {std::pair("--samples", options.samples), {"--trials", options.trials}}) {
+    if (count < 1 || count > kMost) {
+      throw InputError(flag, ": expected 1 to ", kMost, ", found ", count);
+    }
+  }
+  if (std::isnan(options.min_ssim) || options.min_ssim <= 0 || options.min_ssim > 1) {
+    throw InputError("--min-ssim: expected above 0 and at most 1, found ", options.min_ssim);
+  }
 }
 
 }  // namespace
@@ -94,13 +117,12 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     std::cout << (word == "--version" ? "weft " WEFT_SDK_VERSION "\n" : kUsage);
     return std::nullopt;
   }
-  const std::map<std::string, Command> commands = {{"run", Command::run},
-                                                   {"decode", Command::decode},
-                                                   {"plan", Command::plan},
-                                                   {"bench", Command::bench},
-                                                   {"plugins", Command::plugins}};
+  const std::map<std::string, Command> commands = {
+      {"run", Command::run},     {"decode", Command::decode},       {"plan", Command::plan},
+      {"bench", Command::bench}, {"calibrate", Command::calibrate}, {"plugins", Command::plugins}};
   if (!commands.contains(word)) {
-    throw InputError("unknown command ", word, "; expected run, decode, plan, bench or plugins");
+    throw InputError("unknown command ", word,
+                     "; expected run, decode, plan, bench, calibrate or plugins");
   }
 
   Options options;

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-enum class Command : std::uint8_t { run, decode, plan, bench, plugins };
+enum class Command : std::uint8_t { run, decode, plan, bench, calibrate, plugins };
 
 struct Options {
   std::vector<std::string> arguments;  // as given, with the program's name
@@ -27,6 +27,9 @@ struct Options {
   bool overwrite = false;
   bool resume = false;
   int64_t repeat = 3;
+  double min_ssim = 0.93;
+  int64_t samples = 4;
+  int64_t trials = 60;
 };
 
 /// Returns nothing once it has printed the help or the version. Throws an InputError on bad usage.

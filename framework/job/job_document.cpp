@@ -156,6 +156,14 @@ void JobDocument::drop_requests() {
   tables_.update(JobDocument().tables_);
 }
 
+void JobDocument::drop_caches() {
+  tables_.erase("cache");
+  erase_key(tables_, "defaults", "cache");
+  for (json& request : tables_["request"]) {
+    request.erase("cache");
+  }
+}
+
 void JobDocument::choose_seeds() {
   if (tables_.contains("defaults") && tables_["defaults"].contains("seed")) {
     return;

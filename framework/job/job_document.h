@@ -21,6 +21,8 @@ class JobDocument {
   void set(const std::string& assignment);
   /// Leaves one empty request, and no defaults.
   void drop_requests();
+  /// Removes the job's [cache] table, and its requests'.
+  void drop_caches();
   /// Gives a random seed to each request that has none.
   void choose_seeds();
 
