@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-decoders compare-ranks compare-tasks bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-caches compare-decoders compare-ranks compare-tasks bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -45,12 +45,16 @@ compare: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare.py $(ARGS)
 
+compare-caches: build
+	@tools/setup.sh oracle
+	"$(PYTHON)" tools/compare_caches.py $(ARGS)
+
 compare-decoders: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_decoders.py $(ARGS)
 
 compare-ranks: build
-	@tools/setup.sh oracle peers
+	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_ranks.py $(ARGS)
 
 compare-tasks: build

@@ -4,7 +4,7 @@ set(WEFT_PYTHON python3 CACHE STRING "A Python that has the packages in tools/re
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
-set_source_files_properties(cli/demo_test.cpp cli/decode_test.cpp cli/job_files_test.cpp
+set_source_files_properties(cli/calibrate_test.cpp cli/demo_test.cpp cli/decode_test.cpp cli/job_files_test.cpp
                             PROPERTIES COMPILE_DEFINITIONS
                             WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
 set_source_files_properties(cli/launchers_test.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -17,7 +17,7 @@ pkg_check_modules(cleaning_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gu
 target_sources(weft_tests PRIVATE ${cleaning})
 target_link_libraries(weft_tests PRIVATE PkgConfig::cleaning_libraries)
 
-foreach(name IN ITEMS faulty_device foreign_model strict_device throwing wrong_abi)
+foreach(name IN ITEMS faulty_device foreign_cache foreign_model strict_device throwing wrong_abi)
   weft_add_plugin(${name} plugins/stand_in/${name}.cpp)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY
                         ${PROJECT_BINARY_DIR}/lib/weft/test-plugins/${name})

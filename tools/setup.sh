@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, oracle, lint, peers or bundle.
+# Installs what is missing for each named purpose: build, oracle, lint or bundle.
 # `setup.sh libtorch` prints where LibTorch is. Set LIBTORCH to build against your own.
 set -euo pipefail
 cache=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
@@ -59,7 +59,6 @@ for purpose in "$@"; do
       debian clang-format clang-tidy libomp-dev
       pypi ruff==0.17.8 mypy==2.5.0
       ;;
-    peers) pypi cache_dit==1.5.3 einops==0.8.1 ;;
     bundle) debian patchelf ;;
     libtorch)
       echo "${LIBTORCH:-$("$python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch}"

@@ -71,12 +71,17 @@ def run_weft(
     return finished.stdout
 
 
-def timed(work: Callable[[], Result]) -> tuple[Result, float]:
-    start = time.perf_counter()
-    result = work()
+def now() -> float:
+    """Once the GPU has done its work."""
     if torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         torch.cuda.synchronize()
-    return result, time.perf_counter() - start
+    return time.perf_counter()
+
+
+def timed(work: Callable[[], Result]) -> tuple[Result, float]:
+    start = now()
+    result = work()
+    return result, now() - start
 
 
 def print_row(*cells: object) -> None:

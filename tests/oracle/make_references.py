@@ -47,6 +47,9 @@ def main():
             encoder_references.write_twins(folder)
             encoder_references.write_real_sizes(folder)
             encoder_references.write_real_encoders(folder)
+            import cache_references  # noqa: PLC0415  (last, because it changes diffusers)
+
+            cache_references.write_caches(folder)
 
 
 if __name__ == "__main__":

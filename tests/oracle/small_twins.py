@@ -63,6 +63,18 @@ FOR_TASKS = {
 }
 
 
+# Deep enough to have first, middle and last blocks.
+FOR_CACHE = {
+    "flux": DEV,
+    "qwen": OTHER_FAMILIES["qwen"].but(transformer={"num_layers": 4}),
+    "wan": OTHER_FAMILIES["wan21"].with_experts(num_layers=4),
+    "experts": OTHER_FAMILIES["wan22"].with_experts(num_layers=3),
+    "ltx": LTX_095.but(transformer={"num_layers": 3}),
+    "control": FOR_TASKS["qwen_control"].but(transformer={"num_layers": 4}),
+    "vace": FOR_TASKS["vace"],
+}
+
+
 def wide(model):
     return shrinking.with_small_encoders(shrinking.shallow(model))
 
