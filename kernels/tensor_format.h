@@ -1,5 +1,8 @@
 #pragma once
 
+#include <numeric>
+#include <span>
+
 #include "kernels/format.h"
 #include "weft/tensor.h"
 
@@ -12,11 +15,19 @@ inline Format format_of(at::ScalarType dtype) {
   if (dtype == at::kHalf) {
     return Format::float16;
   }
+  if (dtype == at::kChar || dtype == at::kByte) {
+    return Format::int8;
+  }
   TORCH_CHECK(dtype == at::kFloat, "no kernel computes in ", dtype);
   return Format::float32;
 }
 
 inline Format format_of(const Tensor& x) { return format_of(x.scalar_type()); }
+
+inline int64_t total_size(std::span<const Tensor> tensors, int64_t axis) {
+  return std::accumulate(tensors.begin(), tensors.end(), int64_t{0},
+                         [&](int64_t sum, const Tensor& each) { return sum + each.size(axis); });
+}
 
 constexpr int64_t divide_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
 constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }

@@ -2,22 +2,25 @@
 
 namespace weft {
 
-Samples::Samples(const std::vector<Order>& orders) : steps_(orders.at(0).task->schedule().steps()) {
-  std::set<std::string> known;
+Samples::Samples(const std::vector<Order>& orders) : steps_(orders.at(0).steps) {
+  std::map<std::string, size_t> part_of_prompt;
   for (const Order& order : orders) {
-    if (order.task->schedule().steps() != steps_) {
+    if (order.steps != steps_) {
       ++left_out_;
-    } else if (known.insert(nlohmann::json::parse(order.settings)["prompt"].dump()).second) {
-      prompts_.push_back(order);
+      continue;
     }
+    const std::string prompt = nlohmann::json::parse(order.settings)["prompt"].dump();
+    parts_[part_of_prompt.try_emplace(prompt, part_of_prompt.size() % 2).first->second].push_back(
+        order);
   }
 }
 
-std::vector<Order> Samples::take(int64_t count, size_t first) {
+std::vector<Order> Samples::take(int64_t count, const std::vector<Order>& part) {
   std::vector<Order> samples;
-  for (size_t next = first; std::ssize(samples) < count;
-       next = next + 2 < prompts_.size() ? next + 2 : first) {
-    Draw& draw = samples.emplace_back(prompts_[next]).draw;
+  for (int64_t i = 0; i < count; ++i) {
+    const int64_t index =
+        count < std::ssize(part) ? i * std::ssize(part) / count : i % std::ssize(part);
+    Draw& draw = samples.emplace_back(part[index]).draw;
     while (!seeds_.insert(draw.seed).second) {
       draw.seed = draw.seed % std::numeric_limits<int64_t>::max() + 1;
     }

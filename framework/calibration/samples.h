@@ -13,21 +13,21 @@ class Samples {
   int64_t steps() const { return steps_; }
   int64_t left_out() const { return left_out_; }
   /// If not, only their seeds tell the two parts apart.
-  bool has_several_prompts() const { return prompts_.size() > 1; }
+  bool has_several_prompts() const { return !parts_[1].empty(); }
 
   // No two samples ever have the same seed.
-  std::vector<Order> to_search_on(int64_t count) { return take(count, 0); }
+  std::vector<Order> to_search_on(int64_t count) { return take(count, parts_[0]); }
   std::vector<Order> to_measure_on(int64_t count) {
-    return take(count, has_several_prompts() ? 1 : 0);
+    return take(count, parts_[has_several_prompts() ? 1 : 0]);
   }
 
  private:
-  /// From every second prompt, round and round.
-  std::vector<Order> take(int64_t count, size_t first);
+  /// Evenly from the part, or round and round.
+  std::vector<Order> take(int64_t count, const std::vector<Order>& part);
 
   int64_t steps_;
   int64_t left_out_ = 0;
-  std::vector<Order> prompts_;  // the first order that has each
+  std::array<std::vector<Order>, 2> parts_;  // new prompts go to each in turn
   std::set<int64_t> seeds_;
 };
 

@@ -11,7 +11,7 @@ struct Similarity {
   double psnr = 0;  // in dB; infinite for equal frames
 };
 
-/// Each frame is uint8 [height, width, 3], on the host.
+/// Each frame is [height, width, 3] in 0..255, on the host.
 Similarity similarity_of(std::span<const Tensor> frames, std::span<const Tensor> references);
 
 }  // namespace weft

@@ -94,6 +94,11 @@ void check(const Options& options) {
   if (options.repeat < 1) {
     throw InputError("--repeat: expected 1 or more, found ", options.repeat);
   }
+  for (const std::string& assignment : options.assignments) {
+    if (options.command == Command::calibrate && assignment.find("cache") < assignment.find('=')) {
+      throw InputError("--set ", assignment, ": weft calibrate chooses the cache's keys itself");
+    }
+  }
   constexpr int64_t kMost = 1000;
   for (const auto& [flag, count] :
        {std::pair("--samples", options.samples), {"--trials", options.trials}}) {

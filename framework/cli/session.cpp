@@ -65,6 +65,10 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
   orders_ = saved != nullptr ? std::vector{saved->order(job_, blueprint_)}
                              : take_orders(job_, blueprint_, Settings(base, ""));
   layout_.emplace(agreed_arrangement(), job_.parallel, blueprint_, registry_);
+  if (job_.graphs && layout_->fsdp && layout_->degrees.ranks() > layout_->degrees.tensor) {
+    throw InputError(
+        "model.graphs: parallel.fsdp gathers weights across blocks, which a graph cannot hold");
+  }
   if (!crew.decides()) {
     return;
   }
@@ -112,11 +116,14 @@ Engine Session::load() {
   const Degrees& degrees = layout_->degrees;
   Device& device = *chosen_.device;
   Seat seat = crew_->take_seat(device);
+  if (job_.graphs && seat.transport == "gloo") {
+    throw InputError("model.graphs: these ranks talk through the host, which a graph cannot hold");
+  }
   if (job_.parallel.threads > 0) {
     seat.threads = seat.solo_threads = static_cast<int>(job_.parallel.threads);
   }
   const Site site{chosen_.ops.get(), seat.processor, Mesh(degrees, crew_->rank(), seat.connect),
-                  overlap_pieces(job_.parallel, seat.processor.is_cpu())};
+                  overlap_pieces(job_.parallel, seat.processor.is_cpu()), &device};
   Engine engine(blueprint_, *layout_, {&device, site, seat.threads, seat.solo_threads}, progress_);
 
   const double seconds =
@@ -126,6 +133,9 @@ Engine Session::load() {
   report_["load_seconds"] = seconds;
   for (const PlannedComponent& component : blueprint_.components()) {
     report_["dtypes"][component.name] = dtype_name(component.dtype);
+    if (component.quantization != Quantization::none) {
+      report_["quantize"] = quantization_name(component.quantization);
+    }
   }
   progress_.note(concat(
       "loaded ", blueprint_.folder().name(), " in ", duration_text(seconds), " on ",

@@ -36,9 +36,10 @@ AttentionChooser chooser_for(const Settings& table, const Registry& registry, Pl
 }  // namespace
 
 AttentionChooser attention_chooser(const Settings& table, const Registry& registry,
-                                   Placement placement) {
-  return [asked = chooser_for(table, registry, placement),
-          automatic = chooser_for(Settings(), registry, placement)](const AttentionKind& kind) {
+                                   Placement placement, bool recorded) {
+  return [recorded, asked = chooser_for(table, registry, placement),
+          automatic = chooser_for(Settings(), registry, placement)](AttentionKind kind) {
+    kind.recorded = recorded;
     return kind.cross ? automatic(kind) : asked(kind);
   };
 }

@@ -5,8 +5,9 @@
 
 namespace weft {
 
-/// Chooses backends as an [attention] table says. An empty table means auto.
+/// Chooses backends as an [attention] table says. An empty table means auto. With `recorded`, each
+/// must bear being replayed.
 AttentionChooser attention_chooser(const Settings& table, const Registry& registry,
-                                   Placement placement);
+                                   Placement placement, bool recorded = false);
 
 }  // namespace weft

@@ -16,6 +16,30 @@ at::ScalarType dtype_for(Role role, const Job& job, const Device& device) {
   return asked.value_or(job.dtype == at::kFloat ? at::kFloat : device.preferred_dtype(role));
 }
 
+Quantization quantization_for(Role role, const Job& job, const Device& device) {
+  if (!takes_steps(role) || job.quantization == Quantization::none) {
+    return Quantization::none;
+  }
+  const Quantization offered = device.quantization_for(job.quantization);
+  if (offered == Quantization::none) {
+    throw InputError(
+        "model.quantize: ", device.description(), " has no ", quantization_name(job.quantization),
+        " products",
+        device.quantization_for(Quantization::int8) == Quantization::int8 ? "; try int8" : "");
+  }
+  return offered;
+}
+
+void require_replayable(const Transformer& transformer, const std::string& class_name,
+                        const Device& device) {
+  if (!device.can_record()) {
+    throw InputError("model.graphs: ", device.description(), " cannot record them");
+  }
+  if (!transformer.is_replayable()) {
+    throw InputError("model.graphs: ", class_name, " does not say that its blocks can be replayed");
+  }
+}
+
 /// Null if random weights are to stand in.
 std::shared_ptr<TensorSource> open_checkpoint(const std::filesystem::path& folder,
                                               MissingWeights missing) {
@@ -38,6 +62,10 @@ std::unique_ptr<Component> PlannedComponent::rehearse(const TpPlan& plan, int64_
   loader.want(extras);
   auto hollow = make(config, Weights(loader));
   loader.finish();
+  if (quantization != Quantization::none && !loader.has_blocks()) {
+    throw InputError("model.quantize: ", class_name,
+                     " has no linear layer in a numbered block, such as blocks.0");
+  }
   return hollow;
 }
 
@@ -94,6 +122,7 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
     }
     const std::string class_name = folder_.class_of(name);
     const at::ScalarType dtype = dtype_for(role, job, device);
+    const bool replays = job.graphs && role == Role::transformer;
     PlannedComponent component{
         .name = name,
         .class_name = class_name,
@@ -104,8 +133,10 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
             class_name, role == Role::controlnet ? "model.controlnet" : folder_.index_file()),
         .source = open_checkpoint(folder_.path_of(name), missing),
         .attention = attention_chooser(takes_steps(role) ? job.attention : Settings(), registry,
-                                       {device.type(), dtype}),
-        .extras = phases == Phases::all ? extras : std::vector<std::string>()};
+                                       {device.type(), dtype}, replays),
+        .extras = phases == Phases::all ? extras : std::vector<std::string>(),
+        .quantization = quantization_for(role, job, device),
+        .replays = replays};
 
     if (!component.source) {
       component.source = std::make_shared<RandomWeights>();
@@ -118,6 +149,9 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
     }
     if (const auto* transformer = dynamic_cast<const Transformer*>(hollow.get())) {
       component.blocks = transformer->block_count();
+      if (replays) {
+        require_replayable(*transformer, class_name, device);
+      }
     }
     components_.push_back(std::move(component));
   }

@@ -25,6 +25,8 @@ struct PlannedComponent {
   std::vector<std::string> extras;
   std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
   int64_t blocks = 0;                  // of a transformer
+  Quantization quantization = Quantization::none;
+  bool replays = false;  // its blocks, as graphs
 };
 
 enum class MissingWeights : std::uint8_t {

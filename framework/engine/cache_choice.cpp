@@ -2,8 +2,6 @@
 
 #include <strings.h>
 
-#include "framework/caching/db_cache.h"
-
 namespace weft {
 namespace {
 
@@ -47,7 +45,14 @@ std::shared_ptr<const CacheMethod> choose_cache(const Settings& table, const Blu
   names.insert(names.begin(), "none");
   const std::string name = table.choice("method", names);
   if (name == "none") {
-    const DbCache::Options known(table);
+    for (const std::string& other : blueprint.registry().names<CacheFactory>()) {
+      try {
+        Warnings unheard;
+        blueprint.registry().get<CacheFactory>(other, "cache.method")(table, steps, unheard);
+      } catch (const InputError&) {
+        continue;  // it has said which keys it knows, and their values do not matter
+      }
+    }
     table.refuse_unknown_keys();
     warn_of_idle_keys(table, "cache.method is none", warnings);
     return nullptr;

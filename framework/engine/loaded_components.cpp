@@ -38,12 +38,14 @@ void LoadedComponents::load(Entry& entry, Observer& observer) {
                      {{entry.layout.tp_plan, entry.group}, entry.stored.get(), entry.bands.get()},
                      plan.attention);
   loader.want(plan.extras);
+  loader.quantize_blocks(plan.quantization);
   loader.on_read([&] { observer.poll(); });
   entry.component = plan.make(plan.config, Weights(loader));
   weight_bytes_ += loader.loaded_bytes();
   if (plan.role == Role::transformer) {
     stacks_.experts.push_back({plan.name, &get<Transformer>(plan.name), placement,
-                               entry.layout.cp_plan, site_.pieces, entry.stored.get()});
+                               entry.layout.cp_plan, site_.pieces, entry.stored.get(),
+                               plan.replays ? site_.recorder : nullptr});
   } else if (plan.role == Role::controlnet) {
     stacks_.controlnets[plan.name] = {plan.name,    &get<ControlNet>(plan.name),
                                       placement,    entry.layout.cp_plan,

@@ -10,7 +10,8 @@ struct Site {
   const Ops* ops;
   at::Device processor;
   Mesh mesh;
-  int64_t pieces;  // see ShardedSequence
+  int64_t pieces;              // see ShardedSequence
+  Device* recorder = nullptr;  // of graphs; a dry run has none
 };
 
 /// A model's components by name, as far as one rank holds them. The folder and the ops outlive it.

@@ -38,6 +38,9 @@ nlohmann::json describe(const Settings& request, const Order& order, const Bluep
   }
   for (const PlannedComponent& component : blueprint.components()) {
     settings["dtypes"][component.name] = dtype_name(component.dtype);
+    if (component.quantization != Quantization::none) {
+      settings["quantize"] = quantization_name(component.quantization);
+    }
     if (component.tiles) {
       settings["vae"] = {{"tiled", true},
                          {"tile_size", component.tiles->size},
@@ -79,6 +82,21 @@ void warn_of_idle_tiles(const Job& job, const Blueprint& blueprint, Order& order
       order.warnings.push_back(concat("vae.tiled has no effect: one tile of [",
                                       comma_list(component.tiles->size), "] covers the output"));
     }
+  }
+}
+
+void warn_of_unmet_speed_ups(const Job& job, const Blueprint& blueprint, Warnings& warnings) {
+  for (const auto& [key, is_on] :
+       {std::pair("graphs", job.graphs), {"quantize", job.quantization != Quantization::none}}) {
+    if (is_on && !blueprint.denoises()) {
+      warnings.push_back(concat("model.", key, " has no effect without a transformer"));
+    }
+  }
+  const Quantization used = drawing_component(blueprint.components()).quantization;
+  if (used != Quantization::none && used != job.quantization) {
+    warnings.push_back(concat("model.quantize: this device has no ",
+                              quantization_name(job.quantization), " products, so it uses ",
+                              quantization_name(used)));
   }
 }
 
@@ -129,12 +147,16 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
                      " cannot skip the steps that a picture stands in for");
   }
   order.scheduler.refuse_unknown_keys();
-  order.cache = choose_cache(cache, blueprint, scheduler ? std::ssize(scheduler->timesteps()) : 0,
-                             order.warnings);
+  order.steps = scheduler ? std::ssize(scheduler->timesteps()) : 0;
+  order.cache = choose_cache(cache, blueprint, order.steps, order.warnings);
   warn_of_idle_tiles(job, blueprint, order);
+  warn_of_unmet_speed_ups(job, blueprint, order.warnings);
   order.settings = settings_text(describe(request, order, blueprint));
   if (order.cache) {
     amend_settings(order, {{"cache", cache.effective()}});
+  }
+  if (job.attention.effective().value("backend", "auto") != "auto") {
+    amend_settings(order, {{"attention", job.attention.effective()}});
   }
   return order;
 }

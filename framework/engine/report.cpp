@@ -24,7 +24,7 @@ Report report_request(const Order& order, const Seconds& seconds, const SkippedS
           {"width", extent.width},
           {"height", extent.height},
           {"num_frames", extent.frames},
-          {"steps", order.task->schedule().steps()},
+          {"steps", order.steps},
           {"seconds",
            {{"encode", seconds.encode}, {"denoise", seconds.denoise}, {"decode", seconds.decode}}},
           {"skipped_steps", skipped},

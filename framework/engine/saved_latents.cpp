@@ -5,6 +5,9 @@
 namespace weft {
 namespace {
 
+// Settings that bore on the latents, and do not on their decoding.
+constexpr std::array kSpeedUps = {"cache", "quantize", "attention"};
+
 bool bears_on_decoding(const std::string& key) {
   return key == "seed" || key == "frame_rate" || key.starts_with("decode_");
 }
@@ -60,6 +63,7 @@ Job SavedLatents::decoding_job(Job job) const {
   alone.threads = job.parallel.threads;
   job.parallel = alone;
   job.cache = {};
+  job.graphs = false;
   if (!job.vae_dtype && job.dtype != at::kFloat) {
     job.vae_dtype = read_dtype(recorded().table("dtypes"), "vae");
   }
@@ -71,8 +75,11 @@ nlohmann::json SavedLatents::recorded_request(const Blueprint& blueprint,
   nlohmann::json keys = file_.settings;
   recorded().table(kAskedKey);  // refuses what is not a table
   keys.update(keys.value(kAskedKey, nlohmann::json::object()));
-  for (const char* key : {"model", "controlnet", "pipeline", "dtypes", "vae", "cache", kAskedKey,
-                          kIndexKey, "output"}) {
+  for (const char* key :
+       {"model", "controlnet", "pipeline", "dtypes", "vae", kAskedKey, kIndexKey, "output"}) {
+    keys.erase(key);
+  }
+  for (const char* key : kSpeedUps) {
     keys.erase(key);
   }
   const Settings trial(keys, origin_);
@@ -138,8 +145,10 @@ Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
     dtypes.erase(loaded.name);
   }
   amend_settings(order, {{"model", model}, {"dtypes", dtypes}});
-  if (file_.settings.contains("cache")) {
-    amend_settings(order, {{"cache", file_.settings["cache"]}});
+  for (const char* key : kSpeedUps) {
+    if (file_.settings.contains(key)) {
+      amend_settings(order, {{key, file_.settings[key]}});
+    }
   }
   return order;
 }

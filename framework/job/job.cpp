@@ -8,6 +8,7 @@ namespace weft {
 namespace {
 
 constexpr int64_t kLongestTile = 1 << 20;
+constexpr std::array kQuantizations = {"none", "int8", "fp8"};
 
 std::optional<Sides> read_sides(const Settings& table, const std::string& key) {
   const auto sides = table.find<std::vector<int64_t>>(key);
@@ -22,7 +23,17 @@ std::optional<Sides> read_sides(const Settings& table, const std::string& key) {
   return Sides{sides->front(), sides->back()};
 }
 
+Quantization read_quantization(const Settings& table) {
+  const std::string name = table.choice("quantize", {kQuantizations.begin(), kQuantizations.end()});
+  return static_cast<Quantization>(std::ranges::find(kQuantizations, name) -
+                                   kQuantizations.begin());
+}
+
 }  // namespace
+
+std::string quantization_name(Quantization quantization) {
+  return kQuantizations.at(static_cast<size_t>(quantization));
+}
 
 std::string dtype_name(at::ScalarType dtype) {
   if (dtype == at::kFloat) {
@@ -66,6 +77,8 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   dtype = read_dtype(model_table, "dtype");
   text_encoder_dtype = read_dtype(model_table, "text_encoder_dtype");
   vae_dtype = read_dtype(model_table, "vae_dtype");
+  quantization = read_quantization(model_table);
+  graphs = model_table.get("graphs", false);
   model_table.refuse_unknown_keys();
 
   vae.tiled = vae.table.get("tiled", false);

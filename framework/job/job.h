@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "framework/job/parallel_options.h"
+#include "weft/quantization.h"
 #include "weft/settings.h"
 
 namespace weft {
@@ -38,6 +39,8 @@ struct Job {
   std::optional<at::ScalarType> dtype;
   std::optional<at::ScalarType> text_encoder_dtype;
   std::optional<at::ScalarType> vae_dtype;
+  Quantization quantization = Quantization::none;
+  bool graphs = false;
 
   ParallelOptions parallel;
   Settings hardware;
@@ -50,7 +53,9 @@ struct Job {
 
 /// "float32", "bfloat16" or "float16".
 std::string dtype_name(at::ScalarType dtype);
-/// The format that a key names in that way; nothing for "auto".
+/// "none", "int8" or "fp8".
+std::string quantization_name(Quantization quantization);
+/// The format that a dtype key names; nothing for "auto".
 std::optional<at::ScalarType> read_dtype(const Settings& table, const std::string& key);
 
 }  // namespace weft

@@ -2,7 +2,6 @@
 
 #include <ATen/ops/cat.h>
 
-#include "framework/parallel/ring_attention.h"
 #include "framework/parallel/shares.h"
 #include "weft/component.h"
 
@@ -16,6 +15,10 @@ int64_t pieces_that_pay(int64_t tokens) {
   return std::clamp<int64_t>(tokens / kFewestRows, 1, kMostPieces);
 }
 
+Stretch context_then_main(int64_t tokens, int64_t main_tokens) {
+  return tokens > main_tokens ? Stretch{tokens, {{0, tokens - main_tokens}}} : Stretch{tokens};
+}
+
 }  // namespace
 
 ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTensors& inputs,
@@ -26,6 +29,7 @@ ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTenso
       ring_(mesh.ring()),
       in_ulysses_(ulysses_.size()),
       in_ring_(ring_.size()),
+      main_tokens_(inputs.at(Transformer::kLatents).size(0)),
       runs_(runs) {
   for (const auto& [name, tokens] : plan_.inputs) {
     TORCH_CHECK(inputs.contains(name), "the CP plan splits ", name, ", which is not an input");
@@ -36,15 +40,18 @@ ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTenso
   }
   TORCH_CHECK(sequence_.size() == 1 || lengths_.contains(Transformer::kLatents),
               "the CP plan does not split ", Transformer::kLatents);
+  std::vector<int64_t> attending(sequence_.size());
   for (const std::string& name : plan_.attending) {
     TORCH_CHECK(lengths_.contains(name), "in the CP plan, ", name, " attends but is not split");
-    for (int64_t rank = 0; rank < sequence_.size(); ++rank) {
-      const int64_t group = rank / ulysses_.size();
-      in_ring_[group] += lengths_[name][rank];
-      in_ulysses_[rank % ulysses_.size()] += group == ring_.rank() ? lengths_[name][rank] : 0;
-    }
+    std::ranges::transform(attending, lengths_[name], attending.begin(), std::plus());
   }
-  pieces_ = pieces > 0 ? pieces : pieces_that_pay(total_of(in_ring_) / sequence_.size());
+  const std::vector<int64_t> main_tokens = shares_of(main_tokens_, sequence_.size());
+  for (int64_t rank = 0; rank < sequence_.size(); ++rank) {
+    in_ring_[rank / ulysses_.size()].append(context_then_main(attending[rank], main_tokens[rank]));
+  }
+  std::copy_n(attending.begin() + ring_.rank() * ulysses_.size(), ulysses_.size(),
+              in_ulysses_.begin());
+  pieces_ = pieces > 0 ? pieces : pieces_that_pay(total_of(attending) / sequence_.size());
   if (sequence_.size() > 1) {
     const Range own = ranges_of(lengths_.at(Transformer::kLatents))[sequence_.rank()];
     runs_ = runs.part(own.first, own.last);
@@ -78,7 +85,11 @@ void ShardedSequence::require_own_tokens(int64_t tokens) const {
 
 Tensor ShardedSequence::attend_and_return(const AttentionBackend& backend, const Tensor& qkv,
                                           const std::vector<int64_t>& heads, double scale) const {
-  const Tensor attended = attend_around_ring(ring_, in_ring_, backend, qkv, scale);
+  // One rank may have no plan, which would say how many tokens attend.
+  const Tensor attended = attend_around_ring(
+      ring_,
+      sequence_.size() == 1 ? std::vector{context_then_main(qkv.size(0), main_tokens_)} : in_ring_,
+      backend, qkv, scale);
   return ulysses_.size() == 1
              ? attended
              : ulysses_.exchange(attended.split_with_sizes(in_ulysses_), 1, heads).joined(1);

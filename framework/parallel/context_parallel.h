@@ -1,7 +1,7 @@
 #pragma once
 
 #include "framework/parallel/mesh.h"
-#include "weft/attention_backend.h"
+#include "framework/parallel/ring_attention.h"
 #include "weft/plans.h"
 
 namespace weft {
@@ -35,7 +35,8 @@ class ShardedSequence : public Sequence {
   Group ring_;
   std::map<std::string, std::vector<int64_t>> lengths_;  // by input, then by rank of the sequence
   std::vector<int64_t> in_ulysses_;                      // the attending tokens of each rank
-  std::vector<int64_t> in_ring_;                         // and of each Ulysses group
+  std::vector<Stretch> in_ring_;                         // and of each Ulysses group
+  int64_t main_tokens_;                                  // of all ranks
   int64_t pieces_;
   TokenRuns runs_;
 };

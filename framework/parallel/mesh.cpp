@@ -24,7 +24,7 @@ Group Mesh::line(int64_t stride, int64_t size, const std::string& lane) const {
 }
 
 int64_t Mesh::sent_bytes() const {
-  int64_t bytes = 0;
+  int64_t bytes = *replayed_bytes_;
   for (const auto& [name, group] : *groups_) {
     bytes += group.sent_bytes();
   }

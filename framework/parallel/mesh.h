@@ -35,6 +35,8 @@ class Mesh {
   int64_t rank() const { return rank_; }
   bool leads() const { return rank_ == 0; }
   int64_t sent_bytes() const;
+  /// For collectives that a device replays, which no group sees.
+  void count_as_sent(int64_t bytes) const { *replayed_bytes_ += bytes; }
 
   Group world() const { return first(degrees_.ranks()); }
   /// The first ranks, of which this must be one.
@@ -59,6 +61,7 @@ class Mesh {
   Degrees degrees_;
   int64_t rank_ = 0;
   Connector connect_;
+  std::shared_ptr<int64_t> replayed_bytes_ = std::make_shared<int64_t>(0);
   std::shared_ptr<std::map<std::string, Group>> groups_ =
       std::make_shared<std::map<std::string, Group>>();
 };

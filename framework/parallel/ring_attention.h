@@ -5,10 +5,23 @@
 
 namespace weft {
 
+/// Tokens that attend, as one rank or several hold them.
+struct Stretch {
+  int64_t tokens = 0;
+  std::vector<TokenRange> context = {};
+
+  void append(const Stretch& next) {
+    for (const TokenRange& range : next.context) {
+      context.push_back({tokens + range.first, tokens + range.last});
+    }
+    tokens += next.tokens;
+  }
+};
+
 /// Attends this rank's queries to the keys of all the ring. Each rank's keys and values travel on
-/// to the next while they are attended to. qkv: [lengths[ring.rank()], 3, heads, head size], where
-/// any of the lengths, or the heads, may be zero.
-Tensor attend_around_ring(const Group& ring, const std::vector<int64_t>& lengths,
+/// to the next while they are attended to. qkv: [by_rank[ring.rank()].tokens, 3, heads, head size],
+/// where any rank's tokens, or the heads, may be zero.
+Tensor attend_around_ring(const Group& ring, const std::vector<Stretch>& by_rank,
                           const AttentionBackend& backend, const Tensor& qkv, double scale);
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 
 #include "framework/parallel/shares.h"
+#include "framework/weights/quantized_layer.h"
 
 namespace weft {
 
@@ -26,24 +27,28 @@ std::unique_ptr<Matrix> ShardedWeights::add(const MatrixValues& values) {
   const int64_t outputs = total_of(heights);
   const Range own = ranges_of(shares_of(outputs, group_.size()))[group_.rank()];
   const Tensor rows =
-      at::empty({own.size(), values.row_blocks.front().size(1)}, placement_.options());
+      at::empty({own.size(), values.row_blocks.front().size(1)},
+                placement_.options().dtype(
+                    values.quantization == Quantization::none ? placement_.dtype : at::kByte));
   const std::vector<Range> blocks = ranges_of(heights);
   for (size_t i = 0; i < blocks.size(); ++i) {
     const Range from = blocks[i].part(own);
     const Range to = own.part(blocks[i]);
-    rows.slice(0, to.first, to.last).copy_(values.row_blocks[i].slice(0, from.first, from.last));
+    ops_->upload(rows.slice(0, to.first, to.last),
+                 values.row_blocks[i].slice(0, from.first, from.last));
   }
   const Tensor bias = values.bias.defined() ? values.bias.to(placement_.device) : Tensor();
-  layers_.push_back({rows, bias, outputs});
+  layers_.push_back({rows, bias, outputs, values.quantization});
   return std::make_unique<Gathered>(*this, layers_.back());
 }
 
 int64_t ShardedWeights::stored_bytes() const {
-  int64_t count = 0;
+  size_t bytes = 0;
   for (const Layer& layer : layers_) {
-    count += layer.rows.numel() + (layer.bias.defined() ? layer.outputs : 0);
+    bytes += layer.rows.nbytes() +
+             (layer.bias.defined() ? layer.outputs * at::elementSize(placement_.dtype) : 0);
   }
-  return count * static_cast<int64_t>(at::elementSize(placement_.dtype));
+  return static_cast<int64_t>(bytes);
 }
 
 void ShardedWeights::request(Layer& layer) const {
@@ -57,8 +62,9 @@ std::shared_ptr<const Matrix> ShardedWeights::fetch(Layer& layer) {
     return layer.whole;
   }
   request(layer);
-  std::shared_ptr<const Matrix> whole =
-      ops_->matrix({{std::exchange(layer.arriving, {})->joined(0)}, layer.bias}, placement_);
+  std::shared_ptr<const Matrix> whole = make_matrix(
+      *ops_, {{std::exchange(layer.arriving, {})->joined(0)}, layer.bias, layer.quantization},
+      placement_);
   if (in_use_ != nullptr) {
     in_use_->push_back(&layer);
     layer.whole = whole;

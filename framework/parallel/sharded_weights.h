@@ -29,6 +29,7 @@ class ShardedWeights {
     Tensor rows;
     Tensor bias;
     int64_t outputs;
+    Quantization quantization;
     std::optional<Transfer> arriving = {};
     std::shared_ptr<const Matrix> whole = {};
   };

@@ -96,6 +96,14 @@ ChannelShare MatrixShard::share(Split split, int64_t width) const {
           [group = group_](const Tensor& partial) { return group.sum(partial); }};
 }
 
+std::vector<int64_t> MatrixShard::input_widths() const {
+  std::vector<int64_t> widths = spec_.input_widths;
+  for (int64_t& width : widths) {
+    width = share(Split::row, width).count;
+  }
+  return widths;
+}
+
 std::shared_ptr<const Matrix> MatrixShard::connect(std::unique_ptr<Matrix> local,
                                                    const Ops& ops) const {
   if (splits(Split::row)) {

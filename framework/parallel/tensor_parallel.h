@@ -22,6 +22,8 @@ class MatrixShard {
   /// The outputs that stay on this rank, and the inputs that it reads.
   ChannelShare outputs() const { return share(Split::column, spec_.output_width); }
   ChannelShare inputs() const { return share(Split::row, spec_.input_widths.front()); }
+  /// Of each of the input's segments.
+  std::vector<int64_t> input_widths() const;
   /// Adds the collective that the rule calls for.
   std::shared_ptr<const Matrix> connect(std::unique_ptr<Matrix> local, const Ops& ops) const;
 

@@ -3,6 +3,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 
+#include "weft/quantized_rows.h"
+
 namespace weft {
 namespace {
 
@@ -31,7 +33,8 @@ Tensor product(Timeline& timeline, int64_t rows, int64_t depth, const Tensor& we
 
 class DryMatrix : public Matrix {
  public:
-  DryMatrix(Timeline& timeline, Tensor weight) : timeline_(&timeline), weight_(std::move(weight)) {}
+  DryMatrix(Timeline& timeline, Tensor weight, Placement placement)
+      : timeline_(&timeline), weight_(std::move(weight)), placement_(placement) {}
 
   Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override {
     int64_t depth = 0;
@@ -49,14 +52,15 @@ class DryMatrix : public Matrix {
     if (residual.defined() && !timeline_->hardware().is_cpu) {
       timeline_->stream(3 * bytes_of(residual));  // a kernel of its own there
     }
-    return product(*timeline_, shape[0], depth, weight_, [&] {
-      return residual.defined() ? residual : at::empty(shape, weight_.options());
-    });
+    return product(
+        *timeline_, shape[0], depth - (is_quantized(weight_) ? kRowTail : 0), weight_,
+        [&] { return residual.defined() ? residual : at::empty(shape, placement_.options()); });
   }
 
  private:
   Timeline* timeline_;
   Tensor weight_;
+  Placement placement_;
 };
 
 class DryConvolution : public Convolution {
@@ -94,7 +98,16 @@ std::unique_ptr<Matrix> DryOps::matrix(const MatrixValues& values, Placement pla
   const bool in_place =
       !timeline_->hardware().is_cpu && outputs == first.size(0) && first.is_contiguous();
   return std::make_unique<DryMatrix>(
-      *timeline_, in_place ? first : at::empty({outputs, first.size(1)}, placement.options()));
+      *timeline_,
+      in_place ? first
+               : at::empty({outputs, first.size(1)},
+                           is_quantized(first) ? first.options() : placement.options()),
+      placement);
+}
+
+Tensor DryOps::quantize(const Tensor& x, const Prologue& /*prologue*/,
+                        Quantization /*quantization*/) const {
+  return quantized_like(x);
 }
 
 std::unique_ptr<Convolution> DryOps::convolution(const Tensor& weight,

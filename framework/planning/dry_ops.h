@@ -15,6 +15,12 @@ class DryOps : public Ops {
   explicit DryOps(Timeline& timeline) : timeline_(&timeline) {}
 
   std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override;
+  std::unique_ptr<Matrix> quantized_matrix(const MatrixValues& values,
+                                           Placement placement) const override {
+    return matrix(values, placement);
+  }
+  Tensor quantize(const Tensor& x, const Prologue& prologue,
+                  Quantization quantization) const override;
   std::unique_ptr<Convolution> convolution(const Tensor& weight, const Tensor& bias) const override;
   Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
                     double eps) const override;

@@ -61,19 +61,15 @@ class DryRank {
     DryNoise noise;
     Denoiser denoiser(loaded_->stacks(), loaded_->site().mesh, *order.task, encoded, scheduler,
                       order.cache.get(), noise, quiet_);
-    const auto cost_of_step = [&](int64_t step) {
-      return cost_of(Role::transformer,
-                     [&] { denoiser.take(step, encoded.start.latents, /*integrates=*/false); });
-    };
+    std::vector<std::pair<int64_t, Cost>> known;  // the latest first
     Cost total;
-    for (int64_t first = 0, last = 0; first < denoiser.steps(); first = last) {
-      while (last < denoiser.steps() && denoiser.are_alike(first, last)) {
-        ++last;
+    for (int64_t step = 0; step < denoiser.steps(); ++step) {
+      const auto is_alike = [&](const auto& each) { return denoiser.are_alike(each.first, step); };
+      if (std::ranges::count_if(known, is_alike) < 2) {
+        const auto take = [&] { denoiser.take(step, encoded.start.latents, /*integrates=*/false); };
+        known.emplace(known.begin(), step, cost_of(Role::transformer, take));
       }
-      total = total + cost_of_step(first);
-      if (last - first > 1) {
-        total = total + cost_of_step(last - 1) * (last - first - 1);
-      }
+      total = total + std::ranges::find_if(known, is_alike)->second;
     }
     return total;
   }
@@ -93,7 +89,8 @@ class DryRank {
   Cost cost_of(Role role, const std::function<void()>& work) {
     timeline_->share_with(loaded_->ranks_of(role));
     const auto so_far = [&] {
-      return Cost{timeline_->now(), timeline_->waited(), loaded_->site().mesh.sent_bytes()};
+      return Cost{timeline_->now(), timeline_->waited(), loaded_->site().mesh.sent_bytes(),
+                  timeline_->operations()};
     };
     const Cost before = so_far();
     work();

@@ -66,6 +66,10 @@ class DescribedGpu : public Device {
   at::DeviceType type() const override { return at::kCUDA; }
   std::string description() const override { return name_; }
   at::ScalarType preferred_dtype(Role /*role*/) const override { return at::kBFloat16; }
+  bool can_record() const override { return true; }
+  Quantization quantization_for(Quantization asked) const override {
+    return name_ == "a100" ? Quantization::int8 : asked;
+  }
   int64_t peak_bytes() const override { return 0; }
 
  private:
@@ -127,6 +131,9 @@ double Hardware::share(int64_t working) const {
 }
 
 double Hardware::in_format(double rate, at::ScalarType dtype) const {
+  if (dtype == at::kByte) {  // quantised rows
+    return rate * (is_cpu && !cpu::has_int8_products() ? float32_share : 2);
+  }
   const bool is_wide = dtype == at::kFloat || (is_cpu && dtype == at::kHalf);
   return is_wide ? rate * float32_share : rate;
 }

@@ -114,7 +114,8 @@ Candidate Planner::with_submodules(const Degrees& degrees, bool fsdp) {
 Candidate Planner::weigh(const Degrees& degrees) {
   const ParallelOptions& options = *options_;
   const Candidate plain = with_submodules(degrees, options.fsdp.value_or(false));
-  const bool may_shard = !options.fsdp && !options.degrees && degrees.ranks() > degrees.tensor;
+  const bool may_shard = !options.fsdp && !options.degrees && degrees.ranks() > degrees.tensor &&
+                         !drawing_component(blueprint_->components()).replays;
   return plain.fits || !may_shard ? plain
                                   : std::min(plain, with_submodules(degrees, true), is_better);
 }

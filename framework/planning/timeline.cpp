@@ -97,6 +97,7 @@ Tensor Timeline::compute(double operations, double rate, int64_t tiles, size_t b
   const double start = now_;
   Tensor result = allocate();
   now_ = start;
+  operations_ += operations;
   if (tiles > 0) {
     stream(bytes);
     const int64_t width = hardware_->multiprocessors;

@@ -9,13 +9,15 @@ struct Cost {
   double seconds = 0;
   double waiting = 0;  // the part of the seconds in which it only communicates
   int64_t sent_bytes = 0;
+  double operations = 0;  // in products and attention
 
   Cost operator+(const Cost& other) const {
-    return {seconds + other.seconds, waiting + other.waiting, sent_bytes + other.sent_bytes};
+    return {seconds + other.seconds, waiting + other.waiting, sent_bytes + other.sent_bytes,
+            operations + other.operations};
   }
   Cost operator*(int64_t times) const {
     const auto factor = static_cast<double>(times);
-    return {seconds * factor, waiting * factor, sent_bytes * times};
+    return {seconds * factor, waiting * factor, sent_bytes * times, operations * factor};
   }
 };
 
@@ -33,6 +35,7 @@ class Timeline {
   void share_with(int64_t working) { share_ = hardware_->share(working); }
   double now() const { return now_; }
   double waited() const { return waited_; }
+  double operations() const { return operations_; }
 
   /// A kernel that reads and writes this many bytes in all.
   void stream(size_t bytes);
@@ -58,6 +61,7 @@ class Timeline {
   double share_ = 1;
   double now_ = 0;
   double waited_ = 0;
+  double operations_ = 0;
   double links_free_ = 0;
 };
 

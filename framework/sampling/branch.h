@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/sampling/block_graphs.h"
 #include "framework/sampling/steering.h"
 #include "weft/step_cache.h"
 
@@ -18,14 +19,18 @@ class Branch {
   bool skipped() const { return skipped_; }
 
  private:
+  void run_blocks(int64_t first, int64_t last, Tokens& tokens, Steering& steering,
+                  Observer& observer);
   std::vector<double> sum_over_tokens(const Tensor& own_sums) const;
-  /// Whether another branch computes the middle, and needs this rank's share of its weights.
+  /// Whether another branch computes the middle, and needs this rank's share of its weights. Every
+  /// rank must ask.
   bool is_needed_by_others() const;
 
   BoundStack<Transformer> stack_;
   Mesh mesh_;
   const CacheMethod* method_;
   std::unique_ptr<StepCache> cache_;
+  std::optional<BlockGraphs> graphs_;
   bool skipped_ = false;
 };
 

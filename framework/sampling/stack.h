@@ -3,7 +3,7 @@
 #include "framework/parallel/context_parallel.h"
 #include "framework/parallel/sharded_weights.h"
 #include "framework/sampling/observer.h"
-#include "weft/component.h"
+#include "weft/device.h"
 
 namespace weft {
 
@@ -13,9 +13,10 @@ struct Stack {
   std::string name;
   const Model* model;
   Placement placement;
-  CpPlan plan;             // without one, a rank has all the tokens
-  int64_t pieces;          // see ShardedSequence
-  ShardedWeights* stored;  // null unless the weights are sharded
+  CpPlan plan;                 // without one, a rank has all the tokens
+  int64_t pieces;              // see ShardedSequence
+  ShardedWeights* stored;      // null unless the weights are sharded
+  Device* recorder = nullptr;  // null unless the blocks are replayed
 };
 
 using Expert = Stack<Transformer>;

@@ -29,6 +29,11 @@ const Tensor& Steering::residual(Run& run, int64_t index) {
   return run.residuals.at(index);
 }
 
+bool Steering::lands_after(int64_t block) const {
+  return std::ranges::any_of(
+      runs_, [&](const Run& run) { return run.bound->control->landings.contains(block); });
+}
+
 void Steering::add_after(int64_t block, const Tokens& tokens) {
   for (Run& run : runs_) {
     const Control& control = *run.bound->control;

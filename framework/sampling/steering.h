@@ -17,6 +17,7 @@ class Steering {
   Steering(std::span<const BoundControl> controls, const ShardedSequence& target, Tensor latents,
            int64_t step, Observer& observer);
 
+  bool lands_after(int64_t block) const;
   /// Adds the residuals that follow a block of the transformer.
   void add_after(int64_t block, const Tokens& tokens);
 

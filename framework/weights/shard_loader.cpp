@@ -5,6 +5,9 @@
 
 #include <numeric>
 
+#include "framework/weights/quantized_layer.h"
+#include "weft/quantized_rows.h"
+
 namespace weft {
 
 ShardLoader::ShardLoader(TensorSource& source, const Ops& ops, Placement placement,
@@ -26,13 +29,34 @@ Tensor ShardLoader::read(const std::string& name, at::IntArrayRef shape) {
 }
 
 void ShardLoader::count(const Tensor& tensor) {
-  loaded_bytes_ += tensor.numel() * static_cast<int64_t>(at::elementSize(placement_.dtype));
+  loaded_bytes_ +=
+      tensor.numel() *
+      (is_quantized(tensor) ? 1 : static_cast<int64_t>(at::elementSize(placement_.dtype)));
 }
 
 Tensor ShardLoader::parameter(const std::string& path, at::IntArrayRef shape) {
   const Tensor stored = read(path, shape);
   count(stored);
-  return at::empty(shape, placement_.options()).copy_(stored);
+  Tensor placed = at::empty(shape, placement_.options());
+  ops_->upload(placed, stored);
+  return placed;
+}
+
+Quantization ShardLoader::quantization(const std::string& path) const {
+  return lies_in_a_block(path) ? quantization_ : Quantization::none;
+}
+
+std::unique_ptr<Matrix> ShardLoader::keep(const MatrixValues& values) {
+  if (division_.stored != nullptr) {
+    return division_.stored->add(values);
+  }
+  for (const Tensor& block : values.row_blocks) {
+    count(block);
+  }
+  if (values.bias.defined()) {
+    count(values.bias);
+  }
+  return make_matrix(*ops_, values, placement_);
 }
 
 std::shared_ptr<const Matrix> ShardLoader::matrix(const MatrixSpec& spec) {
@@ -53,13 +77,15 @@ std::shared_ptr<const Matrix> ShardLoader::matrix(const MatrixSpec& spec) {
   if (spec.bias) {
     values.bias = at::cat(biases);
   }
-  if (division_.stored != nullptr) {
-    return shard.connect(division_.stored->add(values), *ops_);
+  has_blocks_ = has_blocks_ || lies_in_a_block(spec.paths.front());
+  const Quantization format = quantization(spec.paths.front());
+  if (format == Quantization::none) {
+    return shard.connect(keep(values), *ops_);
   }
-  for (const std::vector<Tensor>& kept : {values.row_blocks, biases}) {
-    std::ranges::for_each(kept, [&](const Tensor& tensor) { count(tensor); });
-  }
-  return shard.connect(ops_->matrix(values, placement_), *ops_);
+  const auto keep_segment = [this](const MatrixValues& segment) { return keep(segment); };
+  return shard.connect(std::make_unique<QuantizedLayer>(values, shard.input_widths(), format, *ops_,
+                                                        placement_, keep_segment),
+                       *ops_);
 }
 
 TableShare ShardLoader::table(const std::string& path, int64_t rows, int64_t width) {
@@ -72,9 +98,9 @@ TableShare ShardLoader::table(const std::string& path, int64_t rows, int64_t wid
   constexpr int64_t kValuesAtOnce = 1 << 24;
   int64_t first = own_rows.first;
   for (const Tensor& part : values.split(kValuesAtOnce / width + 1)) {
-    part.copy_(read(path + ".weight", {rows, width})
-                   .narrow(0, first, part.size(0))
-                   .narrow(1, columns.first, columns.count));
+    ops_->upload(part, read(path + ".weight", {rows, width})
+                           .narrow(0, first, part.size(0))
+                           .narrow(1, columns.first, columns.count));
     first += part.size(0);
   }
   return {values, own_rows};

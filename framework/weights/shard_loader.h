@@ -39,20 +39,25 @@ class ShardLoader : public WeightLoader {
   bool wants(const std::string& path) const override {
     return std::ranges::count(extras_, path) > 0;
   }
+  Quantization quantization(const std::string& path) const override;
   const Ops& ops() const override { return *ops_; }
   const Canvas& canvas() const override;
 
   /// Throws if a tensor or a rule was not used.
   void finish() const;
   int64_t loaded_bytes() const;
+  /// Whether any layer is one that quantize_blocks() bears on.
+  bool has_blocks() const { return has_blocks_; }
   /// See ComponentUse.
   void want(std::vector<std::string> extras) { extras_ = std::move(extras); }
+  void quantize_blocks(Quantization quantization) { quantization_ = quantization; }
   /// Called before each tensor is read.
   void on_read(std::function<void()> callback) { on_read_ = std::move(callback); }
 
  private:
   Tensor read(const std::string& name, at::IntArrayRef shape);
   void count(const Tensor& tensor);
+  std::unique_ptr<Matrix> keep(const MatrixValues& values);
 
   TensorSource* source_;
   const Ops* ops_;
@@ -60,8 +65,10 @@ class ShardLoader : public WeightLoader {
   Division division_;
   AttentionChooser choose_attention_;
   std::vector<std::string> extras_;
+  Quantization quantization_ = Quantization::none;
   std::function<void()> on_read_ = [] {};
   int64_t loaded_bytes_ = 0;
+  bool has_blocks_ = false;
 };
 
 }  // namespace weft

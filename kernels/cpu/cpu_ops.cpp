@@ -9,6 +9,7 @@
 #include "kernels/cpu/packed_matrix.h"
 #include "kernels/cpu/workers.h"
 #include "weft/layers/conv.h"
+#include "weft/quantized_rows.h"
 
 namespace weft::cpu {
 namespace {
@@ -59,6 +60,39 @@ void map(const Tensor& x, const ColumnMap& map, const Tensor& result) {
 
 std::unique_ptr<Matrix> CpuOps::matrix(const MatrixValues& values, Placement placement) const {
   return std::make_unique<PackedMatrix>(values, placement.dtype);
+}
+
+std::unique_ptr<Matrix> CpuOps::quantized_matrix(const MatrixValues& values,
+                                                 Placement placement) const {
+  if (values.quantization != Quantization::int8) {
+    return Ops::quantized_matrix(values, placement);
+  }
+  return std::make_unique<QuantizedMatrix>(values, placement.dtype);
+}
+
+Tensor CpuOps::quantize(const Tensor& x, const Prologue& prologue,
+                        Quantization quantization) const {
+  using Kind = Prologue::Norm;
+  if (quantization != Quantization::int8) {
+    return Ops::quantize(x, prologue, quantization);
+  }
+  const Floats gain(prologue.norm == Kind::modulated ? prologue.gain.to(at::kFloat) + 1
+                                                     : prologue.gain);
+  const Floats shift(prologue.shift);
+  const Norm norm{prologue.norm != Kind::rms, static_cast<float>(prologue.eps), gain.from(),
+                  shift.from(), prologue.activation};
+  const bool norms = prologue.norm != Kind::none;
+  const ColumnMap map{.activation = norms ? Activation::none : prologue.activation};
+
+  const Tensor values = x.contiguous();
+  Tensor result = quantized_like(x);
+  at::parallel_for(0, x.size(0), divide_up(kValuesPerTask, x.size(1)),
+                   [&](int64_t first, int64_t last) {
+                     Quantizer(x.size(1)).run(rows_of(values).slice(first, last - first), map,
+                                              norms ? &norm : nullptr,
+                                              rows_of(result).slice(first, last - first));
+                   });
+  return result;
 }
 
 std::unique_ptr<Convolution> CpuOps::convolution(const Tensor& weight, const Tensor& bias) const {

@@ -1,4 +1,4 @@
-// Building blocks of vector_math.cpp. Highway includes this once for each instruction set.
+// Building blocks of the vector loops. Highway includes this once for each instruction set.
 #if defined(WEFT_LANES_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_LANES_INL_H
 #undef WEFT_LANES_INL_H
@@ -62,6 +62,8 @@ HWY_INLINE void with_type(Format format, void* data, const Body& body) {
       return body(static_cast<hwy::bfloat16_t*>(data));
     case Format::float16:
       return body(static_cast<hwy::float16_t*>(data));
+    case Format::int8:
+      HWY_ABORT("expected floating-point rows");
   }
 }
 

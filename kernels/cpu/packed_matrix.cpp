@@ -4,29 +4,17 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty.h>
 
-#include <numeric>
-
 #include "kernels/cpu/product.h"
+#include "weft/quantized_rows.h"
 
 namespace weft::cpu {
 namespace {
 
-int64_t total_size(std::span<const Tensor> tensors, int64_t axis) {
-  return std::accumulate(tensors.begin(), tensors.end(), int64_t{0},
-                         [&](int64_t sum, const Tensor& each) { return sum + each.size(axis); });
-}
-
-/// Rows `first` to `last` of blocks that stand one above the other.
-Tensor rows_across(const std::vector<Tensor>& blocks, int64_t first, int64_t last) {
-  std::vector<Tensor> parts;
-  for (const Tensor& block : blocks) {
-    if (first < block.size(0) && last > 0) {
-      parts.push_back(block.slice(0, std::max<int64_t>(first, 0), last));
-    }
-    first -= block.size(0);
-    last -= block.size(0);
-  }
-  return parts.size() == 1 ? parts.front() : at::cat(parts);
+/// The residual, or else a new tensor.
+Tensor result_for(const Epilogue& epilogue, at::IntArrayRef shape, at::ScalarType dtype) {
+  Tensor result = epilogue.residual.defined() ? epilogue.residual : at::empty(shape, dtype);
+  TORCH_CHECK(result.sizes() == shape, "the residual is ", result.sizes());
+  return result;
 }
 
 }  // namespace
@@ -35,7 +23,7 @@ PackedMatrix::PackedMatrix(const MatrixValues& values, at::ScalarType dtype)
     : inputs_(values.row_blocks.front().size(1)),
       outputs_(total_size(values.row_blocks, 0)),
       panels_(outputs_, inputs_, dtype),
-      bias_(values.bias.defined() ? values.bias.to(at::kFloat, false, /*copy=*/true) : Tensor()) {
+      bias_(Floats::copy_of(values.bias)) {
   at::parallel_for(0, panels_.count(), 1, [&](int64_t first, int64_t last) {
     for (int64_t panel = first; panel < last; ++panel) {
       const int64_t row = panel * kPanelWidth;
@@ -60,11 +48,7 @@ std::vector<Tensor> PackedMatrix::operands(std::span<const Tensor> inputs) const
 }
 
 Tensor PackedMatrix::multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const {
-  const int64_t rows = inputs.front().size(0);
-  const bool in_place = epilogue.residual.defined();
-  Tensor result = in_place ? epilogue.residual : at::empty({rows, outputs_}, panels_.dtype());
-  TORCH_CHECK(result.sizes() == at::IntArrayRef({rows, outputs_}), "the residual is ",
-              result.sizes());
+  Tensor result = result_for(epilogue, {inputs.front().size(0), outputs_}, panels_.dtype());
   if (result.numel() == 0) {
     return result;
   }
@@ -79,8 +63,36 @@ Tensor PackedMatrix::multiply(std::span<const Tensor> inputs, const Epilogue& ep
                   {.shift = bias_.from(),
                    .activation = epilogue.activation,
                    .gate = Floats(epilogue.gate).from(),
-                   .accumulate = in_place},
+                   .accumulate = epilogue.residual.defined()},
                   rows_of(result));
+  return result;
+}
+
+QuantizedMatrix::QuantizedMatrix(const MatrixValues& values, at::ScalarType dtype)
+    : dtype_(dtype), weights_(values.row_blocks), bias_(Floats::copy_of(values.bias)) {}
+
+Tensor QuantizedMatrix::multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const {
+  const Tensor& x = inputs.front();
+  Tensor result = result_for(epilogue, {x.size(0), weights_.outputs()}, dtype_);
+  if (result.numel() == 0) {
+    return result;
+  }
+  const Floats gate(epilogue.gate);
+  ColumnMap map{.shift = bias_.from(),
+                .activation = epilogue.activation,
+                .gate = gate.from(),
+                .accumulate = epilogue.residual.defined()};
+  const Tensor values = x.slice(1, 0, -kRowTail);
+  if (!has_int8_products()) {
+    const Tensor wide = values.to(at::kFloat).sub_(kByteOffset).mul_(quantized_scales(x));
+    map.scale = weights_.from(0).scales;
+    multiply_blocks(blocks_of(rows_of(wide), 0), weights_.panels(), map, rows_of(result));
+    return result;
+  }
+  multiply_blocks(blocks_of(rows_of(values), 0), weights_.panels(), map, rows_of(result),
+                  [this, left = rows_of(x)](const Rows& sums, int64_t top, int64_t column) {
+                    scale_sums(sums, left.slice(top, sums.count), weights_.from(column));
+                  });
   return result;
 }
 

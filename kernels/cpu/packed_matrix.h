@@ -1,7 +1,6 @@
 #pragma once
 
-#include "kernels/cpu/panels.h"
-#include "kernels/cpu/workers.h"
+#include "kernels/cpu/quantizer.h"
 #include "weft/matrix.h"
 
 namespace weft::cpu {
@@ -20,6 +19,18 @@ class PackedMatrix : public Matrix {
   int64_t inputs_;
   int64_t outputs_;
   Panels panels_;
+  Floats bias_;
+};
+
+/// The same in int8. Without instructions for that, its weights are widened a block at a time.
+class QuantizedMatrix : public Matrix {
+ public:
+  QuantizedMatrix(const MatrixValues& values, at::ScalarType dtype);
+  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override;
+
+ private:
+  at::ScalarType dtype_;  // of its results
+  QuantizedPanels weights_;
   Floats bias_;
 };
 

@@ -1,6 +1,7 @@
 #include "kernels/cpu/panels.h"
 
 #include <ATen/native/CPUBlas.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -11,14 +12,10 @@
 namespace weft::cpu {
 namespace {
 
-bool probe_bfloat16_products() {
-#ifdef __x86_64__
-  if (!__builtin_cpu_supports("avx512bf16")) {
-    return false;  // oneDNN would emulate them, more slowly than float32
-  }
+/// oneDNN may have been built without its micro-kernel, or held to older instructions.
+[[maybe_unused]] bool can_multiply(at::ScalarType dtype) {
   try {
-    // oneDNN may have been built without its micro-kernel, or held to older instructions.
-    const Tensor zeros = at::zeros({kDepthUnit, kPanelWidth}, at::kBFloat16);
+    const Tensor zeros = at::zeros({kDepthUnit, kPanelWidth}, dtype);
     const Scratch sums(Format::float32, 1, kPanelWidth);
     multiply_block(rows_of(zeros).block(0, 1, 0, kDepthUnit), rows_of(zeros), sums, false);
     release_products();
@@ -26,9 +23,6 @@ bool probe_bfloat16_products() {
   } catch (const std::exception&) {
     return false;
   }
-#else
-  return false;
-#endif
 }
 
 struct Strided {
@@ -71,13 +65,38 @@ void interleave(const Strided from, int64_t first, uint32_t* to) {
 
 }  // namespace
 
+// Without the instructions, oneDNN would emulate them, more slowly than float32.
+#ifdef __x86_64__
 bool has_bfloat16_products() {
-  static const bool native = probe_bfloat16_products();
+  static const bool native = __builtin_cpu_supports("avx512bf16") && can_multiply(at::kBFloat16);
   return native;
 }
 
+bool has_int8_products() {
+  static const bool native = __builtin_cpu_supports("avx512vnni") && can_multiply(at::kChar);
+  return native;
+}
+#else
+bool has_bfloat16_products() { return false; }
+bool has_int8_products() { return false; }
+#endif
+
 at::ScalarType operand_dtype(at::ScalarType dtype) {
-  return dtype == at::kBFloat16 && has_bfloat16_products() ? at::kBFloat16 : at::kFloat;
+  const bool native = (dtype == at::kBFloat16 && has_bfloat16_products()) ||
+                      (dtype == at::kChar && has_int8_products());
+  return native ? dtype : at::kFloat;
+}
+
+Tensor rows_across(const std::vector<Tensor>& blocks, int64_t first, int64_t last) {
+  std::vector<Tensor> parts;
+  for (const Tensor& block : blocks) {
+    if (first < block.size(0) && last > 0) {
+      parts.push_back(block.slice(0, std::max<int64_t>(first, 0), last));
+    }
+    first -= block.size(0);
+    last -= block.size(0);
+  }
+  return parts.size() == 1 ? parts.front() : at::cat(parts);
 }
 
 Panels::Panels(int64_t outputs, int64_t depth, at::ScalarType dtype)
@@ -96,7 +115,9 @@ void Panels::pack(int64_t panel, const Tensor& source) {
   if (dtype() == at::kFloat) {
     transpose<4>(from, to);
   } else if (operand_dtype(dtype()) == at::kFloat) {
-    transpose<2>(from, to);
+    (size == 2 ? transpose<2> : transpose<1>)(from, to);
+  } else if (size == 1) {  // quantised rows are contiguous, and whole fours deep
+    transpose<4>({from.data, from.outputs, from.depth / 4, from.output_stride, 4}, to);
   } else {
     // Where a pair lies together in the source, it moves as one unit.
     const int64_t pairs = from.depth_stride == size ? from.depth / 2 : 0;
@@ -110,16 +131,19 @@ Rows Panels::block(int64_t panel, int64_t first, int64_t depth) const {
 }
 
 void multiply_block(const Rows& left, const Rows& block, const Rows& sums, bool accumulate) {
-  const auto multiply = [&]<class T>(const T* left_data) {
+  const auto multiply = [&]<class Left, class Right, class Sum>(Left /*left*/, Right /*right*/,
+                                                                Sum /*sum*/) {
     at::native::cpublas::brgemm(left.count, sums.width, block.count, left.stride, kPanelWidth,
-                                sums.stride, accumulate, left_data,
-                                static_cast<const T*>(block.data), static_cast<float*>(sums.data),
-                                /*is_vnni=*/sizeof(T) == 2);
+                                sums.stride, accumulate, static_cast<const Left*>(left.data),
+                                static_cast<const Right*>(block.data), static_cast<Sum*>(sums.data),
+                                /*is_vnni=*/sizeof(Left) < 4);
   };
-  if (left.format == Format::bfloat16) {
-    multiply(static_cast<const at::BFloat16*>(left.data));
+  if (left.format == Format::int8) {
+    multiply(uint8_t(), int8_t(), int32_t());
+  } else if (left.format == Format::bfloat16) {
+    multiply(at::BFloat16(), at::BFloat16(), float());
   } else {
-    multiply(static_cast<const float*>(left.data));
+    multiply(float(), float(), float());
   }
 }
 

@@ -11,8 +11,13 @@ constexpr int64_t kDepthUnit = 32;   // one AMX tile
 
 /// Whether the processor multiplies bfloat16 itself.
 bool has_bfloat16_products();
-/// The format in which values of `dtype` are multiplied: float32, unless it is native bfloat16.
+/// Whether it sums products of bytes in 32 bits. AVX2's own instruction saturates at 16.
+bool has_int8_products();
+/// The format in which values of `dtype` are multiplied: float32, unless it is native.
 at::ScalarType operand_dtype(at::ScalarType dtype);
+
+/// Rows `first` to `last` of blocks that stand one above the other.
+Tensor rows_across(const std::vector<Tensor>& blocks, int64_t first, int64_t last);
 
 /// The right-hand side of a product, [outputs, depth], packed in panels of kPanelWidth outputs.
 /// Both sides are padded with zeros, the depth to a multiple of kDepthUnit.
@@ -30,11 +35,12 @@ class Panels {
   at::ScalarType dtype() const { return storage_.scalar_type(); }
 
  private:
-  Tensor storage_;  // [panels, depth, kPanelWidth]; native bfloat16 interleaves pairs of rows
+  Tensor storage_;  // [panels, depth, kPanelWidth]; native formats interleave 4 bytes of rows
   Rows rows_;
 };
 
-/// sums = [sums +] left * block. `sums` is float32, and at most a panel wide.
+/// sums = [sums +] left * block. `sums` is float32, and at most a panel wide. Bytes on the left are
+/// unsigned, and leave int32 in it.
 void multiply_block(const Rows& left, const Rows& block, const Rows& sums, bool accumulate);
 
 /// Ends a thread's run of products, which on AMX gives the tile registers back.

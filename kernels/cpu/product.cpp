@@ -1,5 +1,6 @@
 #include "kernels/cpu/product.h"
 
+#include "kernels/cpu/vector_integers.h"
 #include "kernels/cpu/workers.h"
 
 namespace weft::cpu {
@@ -39,7 +40,7 @@ class Worker {
         widened_(Format::float32, widens_ ? kTilePanels * kDeepestWide : 0, kPanelWidth) {}
 
   void run(const Tile& tile, std::span<const DepthBlock> blocks, const ColumnMap& epilogue,
-           const Rows& result) const {
+           const Rows& result, const SumScaler& scale) const {
     for (const DepthBlock& block : blocks) {
       const auto weights = fetch(tile, block);
       const bool is_last = &block == &blocks.back();
@@ -57,6 +58,9 @@ class Worker {
             prefetch(out);
           }
           multiply_block(strip, weights[i], sums, /*accumulate=*/&block != &blocks.front());
+          if (is_last && scale) {
+            scale(sums, tile.top + row, column);
+          }
           if (is_last) {
             map_rows(sums.block(0, rows, 0, out.width), epilogue.from(column), out);
           }
@@ -74,7 +78,8 @@ class Worker {
       weights[i] = weights_->block(tile.first_panel + i, block.start, block.depth);
       if (widens_) {
         const Rows wide = widened_.slice(i * kDeepestWide, block.depth);
-        map_rows(std::exchange(weights[i], wide), {}, wide);
+        const Rows narrow = std::exchange(weights[i], wide);
+        narrow.format == Format::int8 ? widen_bytes(narrow, wide) : map_rows(narrow, {}, wide);
       }
     }
     return weights;
@@ -104,7 +109,7 @@ std::vector<DepthBlock> blocks_of(const Rows& left, int64_t start) {
 }
 
 void multiply_blocks(std::span<const DepthBlock> left, const Panels& weights,
-                     const ColumnMap& epilogue, const Rows& result) {
+                     const ColumnMap& epilogue, const Rows& result, const SumScaler& scale) {
   const int64_t tiles_across = divide_up(weights.count(), kTilePanels);
   const int64_t tile_rows = tile_height(result.count, tiles_across);
   run_workers(tiles_across * divide_up(result.count, tile_rows), [&](TaskQueue& queue) {
@@ -114,7 +119,7 @@ void multiply_blocks(std::span<const DepthBlock> left, const Panels& weights,
       const int64_t panel = *tile % tiles_across * kTilePanels;
       worker.run({top, std::min(tile_rows, result.count - top), panel,
                   std::min(kTilePanels, weights.count() - panel)},
-                 left, epilogue, result);
+                 left, epilogue, result, scale);
     }
     release_products();
   });

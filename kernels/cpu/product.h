@@ -22,8 +22,11 @@ int64_t deepest_block(Format format);
 /// The blocks of a left side that lies in memory, and meets the weights at `start`.
 std::vector<DepthBlock> blocks_of(const Rows& left, int64_t start);
 
+/// Turns a tile's integer sums into float32 in place. They start at this row and column.
+using SumScaler = std::function<void(const Rows& sums, int64_t top, int64_t column)>;
+
 /// result = epilogue(left * weights). The epilogue runs on each tile of sums while it is in cache.
 void multiply_blocks(std::span<const DepthBlock> left, const Panels& weights,
-                     const ColumnMap& epilogue, const Rows& result);
+                     const ColumnMap& epilogue, const Rows& result, const SumScaler& scale = {});
 
 }  // namespace weft::cpu

@@ -21,6 +21,9 @@ inline Rows rows_of(const Tensor& x) {
 class Floats {
  public:
   explicit Floats(const Tensor& x) : values_(x.defined() ? x.to(at::kFloat).contiguous() : x) {}
+  /// For values that may lie in a mapped file.
+  static Floats copy_of(const Tensor& x) { return Floats(x.defined() ? x.clone() : x); }
+
   const float* from(int64_t index = 0) const {
     return values_.defined() ? values_.const_data_ptr<float>() + index : nullptr;
   }

@@ -1,13 +1,18 @@
 #include "kernels/cuda/fused_ops.h"
 
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "kernels/chunk_moments.h"
+#include "kernels/cuda/tensor_core_matrix.h"
 #include "kernels/tensor_format.h"
 #include "weft/layers/conv.h"
+#include "weft/quantized_rows.h"
 
 namespace weft::cuda {
 namespace {
@@ -35,7 +40,63 @@ TokenParts parts_of(const Tensor& x) {
   return {format_of(x), x.data_ptr(), x.size(0), x.size(1), x.size(2), x.stride(0)};
 }
 
+/// Has the system start to read what a tensor spans of a mapped file, in large requests.
+void read_ahead(const Tensor& x) {
+  const size_t into_page = reinterpret_cast<uintptr_t>(x.data_ptr()) % sysconf(_SC_PAGESIZE);
+  madvise(static_cast<char*>(x.data_ptr()) - into_page,
+          into_page + x.size(0) * x.stride(0) * x.element_size(), MADV_WILLNEED);
+}
+
 }  // namespace
+
+void FusedOps::upload(const Tensor& target, const Tensor& source) const {
+  constexpr int64_t kValuesAtOnce = 1 << 23;
+  if (!source.is_cpu() || source.dim() == 0 || source.numel() == 0) {
+    return Ops::upload(target, source);
+  }
+  read_ahead(source);
+  const int64_t rows = divide_up(kValuesAtOnce, source[0].numel());
+  for (int64_t first = 0; first < source.size(0); first += rows) {
+    const Tensor part = source.slice(0, first, first + rows);
+    // LibTorch reuses a pinned buffer once the copies that were queued from it are done.
+    const auto pinned = at::TensorOptions(target.dtype()).pinned_memory(target.is_cuda());
+    target.slice(0, first, first + rows)
+        .copy_(at::empty(part.sizes(), pinned).copy_(part), /*non_blocking=*/true);
+  }
+}
+
+std::unique_ptr<Matrix> FusedOps::quantized_matrix(const MatrixValues& values,
+                                                   Placement placement) const {
+  return std::make_unique<TensorCoreMatrix>(values, placement, *this, *launcher_,
+                                            fp8_takes_strides());
+}
+
+Tensor FusedOps::quantize(const Tensor& x, const Prologue& prologue,
+                          Quantization quantization) const {
+  using Kind = Prologue::Norm;
+  const auto& [norm, gain, shift, eps, activation] = prologue;
+  if (!packed({x, gain.defined() ? gain : x, shift.defined() ? shift : x}) ||
+      (activation != Activation::none && activation != Activation::gelu_tanh)) {
+    // Zeros change no product, and make any width whole packs.
+    const Tensor padded =
+        at::constant_pad_nd(begin(x, prologue), {0, quantized_depth(x.size(1)) - x.size(1)});
+    return quantize(padded.contiguous(), {}, quantization);
+  }
+  Tensor result = quantized_like(x);
+  const Normalize values{.format = format_of(x),
+                         .in = x.const_data_ptr(),
+                         .out = result.data_ptr(),
+                         .rows = x.size(0),
+                         .width = x.size(1),
+                         .centered = norm != Kind::rms,
+                         .eps = static_cast<float>(eps),
+                         .gain_offset = norm == Kind::modulated ? 1.0F : 0.0F,
+                         .gain = norm != Kind::none ? gain.const_data_ptr() : nullptr,
+                         .shift = shift.defined() ? shift.const_data_ptr() : nullptr,
+                         .silu = false};
+  launcher_->launch(Quantize{values, activation == Activation::gelu_tanh, quantization});
+  return result;
+}
 
 Tensor FusedOps::normalize(const Tensor& x, bool centered, float gain_offset, const Tensor& gain,
                            const Tensor& shift, double eps, bool silu) const {

@@ -10,6 +10,12 @@ class FusedOps : public Ops {
  public:
   explicit FusedOps(std::unique_ptr<Launcher> launcher) : launcher_(std::move(launcher)) {}
 
+  std::unique_ptr<Matrix> quantized_matrix(const MatrixValues& values,
+                                           Placement placement) const override;
+  Tensor quantize(const Tensor& x, const Prologue& prologue,
+                  Quantization quantization) const override;
+  /// Goes through pinned buffers, so that the next part is read while the last is sent.
+  void upload(const Tensor& target, const Tensor& source) const override;
   Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
                     double eps) const override;
   Tensor rms_norm(const Tensor& x, const Tensor& gain, double eps) const override;
@@ -28,6 +34,8 @@ class FusedOps : public Ops {
                         Activation activation) const override;
 
  private:
+  /// Whether _scaled_mm heeds the distance between rows. Its kernel for Ada silently does not.
+  virtual bool fp8_takes_strides() const { return false; }
   Tensor normalize(const Tensor& x, bool centered, float gain_offset, const Tensor& gain,
                    const Tensor& shift, double eps, bool silu = false) const;
 

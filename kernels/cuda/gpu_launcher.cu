@@ -1,11 +1,12 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <stdexcept>
 #include <string>
 
 #include "kernels/cuda/gpu_launcher.h"
-#include "kernels/cuda/kernels.h"
+#include "kernels/cuda/kernel_launcher.h"
 
 namespace weft::cuda {
 namespace {
@@ -30,7 +31,15 @@ __global__ void __launch_bounds__(kBlockThreads) run_kernel(const K kernel) {
                      __shfl_xor_sync(kWholeWarp, moments.mean, distance),
                      __shfl_xor_sync(kWholeWarp, moments.squares, distance)});
     }
-    if (active) {
+    if constexpr (kHasPeak<K>) {
+      float peak = active ? kernel.peak(item, lane, moments) : 0;
+      for (int distance = K::kLanes / 2; distance > 0; distance /= 2) {
+        peak = higher(peak, __shfl_xor_sync(kWholeWarp, peak, distance));
+      }
+      if (active) {
+        kernel.write(item, lane, moments, peak);
+      }
+    } else if (active) {
       kernel.write(item, lane, moments);
     }
   }
@@ -39,6 +48,7 @@ __global__ void __launch_bounds__(kBlockThreads) run_kernel(const K kernel) {
 struct GpuRunner {
   using Bfloat16 = __nv_bfloat16;
   using Float16 = __half;
+  using Float8 = __nv_fp8_e4m3;
 
   template <class K>
   void run(const K& kernel) const {

@@ -10,10 +10,17 @@
 #define WEFT_HOST_DEVICE inline
 #endif
 
+#ifdef __CUDA_ARCH__
+#define WEFT_UNROLL _Pragma("unroll")  // so that an array stays in registers
+#else
+#define WEFT_UNROLL
+#endif
+
 // All the arithmetic and indexing of the GPU kernels, in a form that the host can run too.
 //
 // A kernel works on items(), each with kLanes threads. Where that is more than one, every lane
-// first gives its measure(), and these are merged. Then every lane calls write().
+// first gives its measure(), and these are merged. If the kernel has a peak(), the highest of those
+// is found next. Then every lane calls write().
 namespace weft::cuda {
 
 template <class T>
@@ -113,20 +120,24 @@ struct Kernel<T, Normalize> : Normalize {
     return measure_row<T, kLanes>(in, row, width / kPack, lane);
   }
 
-  WEFT_HOST_DEVICE void write(int64_t row, int lane, const Moments& moments) const {
-    const int64_t packs = width / kPack;
+  WEFT_HOST_DEVICE Pack<float> normalized(int64_t row, int64_t pack, const Moments& moments) const {
     const float center = centered ? moments.mean : 0;
     const float factor = moments.inverse_spread(center, eps);
+    Pack<float> x = load<T>(in, row * (width / kPack) + pack);
+    const Pack<float> gains = load<T>(gain, pack);
+    const Pack<float> shifts = shift != nullptr ? load<T>(shift, pack) : Pack<float>{};
+    for (int i = 0; i < kPack; ++i) {
+      const float value =
+          (x.values[i] - center) * factor * (gain_offset + gains.values[i]) + shifts.values[i];
+      x.values[i] = silu ? silu_of(value) : value;
+    }
+    return x;
+  }
+
+  WEFT_HOST_DEVICE void write(int64_t row, int lane, const Moments& moments) const {
+    const int64_t packs = width / kPack;
     for (int64_t pack = lane; pack < packs; pack += kLanes) {
-      Pack<float> x = load<T>(in, row * packs + pack);
-      const Pack<float> gains = load<T>(gain, pack);
-      const Pack<float> shifts = shift != nullptr ? load<T>(shift, pack) : Pack<float>{};
-      for (int i = 0; i < kPack; ++i) {
-        const float value =
-            (x.values[i] - center) * factor * (gain_offset + gains.values[i]) + shifts.values[i];
-        x.values[i] = silu ? silu_of(value) : value;
-      }
-      store<T>(x, out, row * packs + pack);
+      store<T>(normalized(row, pack, moments), out, row * packs + pack);
     }
   }
 };
@@ -264,36 +275,6 @@ struct Kernel<T, ScaleChannels> : ScaleChannels {
     }
     store<T>(x, out, pack);
   }
-};
-
-/// Gives `Runner::run` the kernel for each call's format. The Runner names its 16-bit types.
-template <class Runner>
-class KernelLauncher : public Launcher {
- public:
-  explicit KernelLauncher(Runner runner = {}) : runner_(runner) {}
-
-  void launch(const Normalize& arguments) const override { run(arguments); }
-  void launch(const QkNormRope& arguments) const override { run(arguments); }
-  void launch(const SumSquares& arguments) const override { run(arguments); }
-  void launch(const ScaleAndRotate& arguments) const override { run(arguments); }
-  void launch(const GatedAdd& arguments) const override { run(arguments); }
-  void launch(const RunMoments& arguments) const override { run(arguments); }
-  void launch(const ScaleChannels& arguments) const override { run(arguments); }
-
- private:
-  template <class Arguments>
-  void run(const Arguments& arguments) const {
-    switch (arguments.format) {
-      case Format::float32:
-        return runner_.run(Kernel<float, Arguments>{arguments});
-      case Format::bfloat16:
-        return runner_.run(Kernel<typename Runner::Bfloat16, Arguments>{arguments});
-      case Format::float16:
-        return runner_.run(Kernel<typename Runner::Float16, Arguments>{arguments});
-    }
-  }
-
-  Runner runner_;
 };
 
 }  // namespace weft::cuda

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/format.h"
+#include "weft/quantization.h"
 
 // The arguments of the GPU kernels. Tensors are contiguous and aligned to 16 bytes, and their
 // widths are multiples of kPack.
@@ -87,6 +88,26 @@ struct ScaleChannels {
   bool silu;
 };
 
+/// out = quantised([gelu_tanh](in, normalised as above if there is a gain))
+struct Quantize {
+  Normalize values;  // without silu
+  bool gelu_tanh;
+  Quantization quantization;
+};
+
+/// out = sums * row_scales * column_scales + bias
+struct ScaleSums {
+  Format format;
+  const int32_t* sums;
+  void* out;
+  int64_t rows;
+  int64_t width;
+  const float* row_scales;
+  int64_t scale_stride;  // between two of those
+  const float* column_scales;
+  const void* bias;  // may be null
+};
+
 /// Runs kernels: on a GPU, or thread by thread on the host in tests.
 class Launcher {
  public:
@@ -98,6 +119,8 @@ class Launcher {
   virtual void launch(const GatedAdd& arguments) const = 0;
   virtual void launch(const RunMoments& arguments) const = 0;
   virtual void launch(const ScaleChannels& arguments) const = 0;
+  virtual void launch(const Quantize& arguments) const = 0;
+  virtual void launch(const ScaleSums& arguments) const = 0;
 };
 
 }  // namespace weft::cuda

@@ -9,6 +9,7 @@
 
 #include "kernels/cuda/fused_ops.h"
 #include "kernels/cuda/gpu_launcher.h"
+#include "kernels/cuda/graph_recorder.h"
 #include "weft/plugin.h"
 
 namespace weft::cuda {
@@ -36,6 +37,11 @@ class CudaOps : public FusedOps {
 
   std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override {
     return std::make_unique<CublasMatrix>(values, placement, *this);
+  }
+
+ private:
+  bool fp8_takes_strides() const override {
+    return at::cuda::getCurrentDeviceProperties()->major >= 9;
   }
 };
 
@@ -73,7 +79,8 @@ class CudaDevice : public Device {
       throw InputError("model.device: ", properties->name, " has compute capability ",
                        properties->major, ".", properties->minor, "; weft needs 8.0 or later");
     }
-    context.setAllowTF32CuDNN(false);  // float32 means float32
+    c10::cuda::setCurrentCUDAStream(c10::cuda::getStreamFromPool());  // one that can be recorded
+    context.setAllowTF32CuDNN(false);                                 // float32 means float32
     if (properties->major >= 9) {
       // LibTorch takes the first of these that fits. From Hopper on, cuDNN's is the fastest.
       preload_nvrtc();
@@ -93,6 +100,12 @@ class CudaDevice : public Device {
     return concat("cuda (", at::cuda::getDeviceProperties(index_)->name, ")");
   }
   at::ScalarType preferred_dtype(Role /*role*/) const override { return at::kBFloat16; }
+  Quantization quantization_for(Quantization asked) const override {
+    const cudaDeviceProp* card = at::cuda::getDeviceProperties(index_);
+    return 10 * card->major + card->minor >= 89 ? asked : Quantization::int8;
+  }
+  bool can_record() const override { return true; }
+  Replay record(const std::function<void()>& work) override { return recorder_.record(work); }
   // NCCL refuses two ranks on one card.
   bool supports_nccl(int64_t ranks) const override { return ranks <= count_; }
   void synchronize() override { c10::cuda::device_synchronize(); }
@@ -106,6 +119,7 @@ class CudaDevice : public Device {
  private:
   c10::DeviceIndex count_;
   c10::DeviceIndex index_ = 0;
+  GraphRecorder recorder_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "config.h"
 #include "weft/component.h"
 #include "weft/layers/attention.h"
-#include "weft/layers/linear.h"
+#include "weft/layers/mlp.h"
 #include "weft/layers/norms.h"
 
 namespace weft::flux {
@@ -25,7 +25,7 @@ class SingleBlock {
   Linear qkv_;
   QkNorm qk_norm_;
   Attention attention_;
-  Linear mlp_in_;
+  Hidden mlp_in_;
   Linear out_;
 };
 

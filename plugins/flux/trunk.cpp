@@ -69,11 +69,11 @@ Tokens Trunk::Bound::embed(const Tensor& latents, int64_t step) const {
 }
 
 void Trunk::Bound::block(int64_t index, Tokens& tokens) const {
-  const Tensor modulations = modulations_[index][tokens.step];
+  const Tensor modulations = tokens.of_step(modulations_[index]);
   if (const int64_t doubles = trunk_->config_.double_blocks; index < doubles) {
-    trunk_->double_blocks_[index](tokens, modulations.unsqueeze(0), layout_);
+    trunk_->double_blocks_[index](tokens, modulations, layout_);
   } else {
-    trunk_->single_blocks_[index - doubles](tokens, modulations, layout_);
+    trunk_->single_blocks_[index - doubles](tokens, modulations[0], layout_);
   }
 }
 

@@ -33,7 +33,7 @@ Tensor rotation_across_heads(const Tensor& positions, int64_t width) {
 
 Block::Block(const Weights& weights, const Config& config)
     : modulation_(weights.parameter("scale_shift_table", {6, config.width})),
-      norm_(weights, config.eps),
+      norm_(weights, config.eps, Feeds::linears),
       self_attention_(weights / "attn1", {config.width, config.head_size, kQkNormEps}),
       text_keys_(weights / "attn2", {}, {config.width, config.head_size, kQkNormEps}),
       cross_attention_(weights / "attn2", {config.width, config.head_size, kQkNormEps}),
@@ -44,7 +44,7 @@ Block::Prepared Block::prepare(const Tensor& time, const Tensor& text) const {
 }
 
 void Block::operator()(Tokens& tokens, const Prepared& prepared, const TokenLayout& layout) const {
-  const Tensor rows = layout.runs.of_step(prepared.modulations, tokens.step);
+  const Tensor rows = tokens.of_step(prepared.modulations, layout.runs);
   const Modulations attention(rows, 0, layout.runs);
   const Modulations mlp(rows, 1, layout.runs);
   const Tensor& x = tokens.main;
@@ -79,7 +79,7 @@ class LtxTransformer::BoundPass : public Pass {
   }
 
   Tensor head(const Tokens& tokens) const override {
-    const Modulations modulations(layout_.runs.of_step(final_modulations_, tokens.step), 0,
+    const Modulations modulations(tokens.of_step(final_modulations_, layout_.runs), 0,
                                   layout_.runs);
     return model_->video_out_(model_->final_norm_(tokens.main, modulations));
   }

@@ -40,6 +40,7 @@ class LtxTransformer : public Transformer {
  public:
   LtxTransformer(const Settings& config, const Weights& weights);
 
+  bool is_replayable() const override { return true; }
   int64_t block_count() const override { return config_.blocks; }
   std::unique_ptr<Pass> prepare(const NamedTensors& conditioning, const Tensor& timesteps,
                                 const Sequence& sequence) const override;

@@ -45,7 +45,7 @@ Tokens Trunk::Bound::embed(const Tensor& latents, int64_t step) const {
 }
 
 void Trunk::Bound::block(int64_t index, Tokens& tokens) const {
-  trunk_->blocks_[index](tokens, layout_.runs.of_step(modulations_[index], tokens.step), layout_);
+  trunk_->blocks_[index](tokens, tokens.of_step(modulations_[index], layout_.runs), layout_);
 }
 
 }  // namespace weft::qwen_image

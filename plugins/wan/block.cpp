@@ -6,13 +6,13 @@ namespace weft::wan {
 
 Block::Block(const Weights& weights, const Config& config)
     : modulation_(weights.parameter("scale_shift_table", {1, 6, config.width})),
-      norm_(weights, config.eps),
+      norm_(weights, config.eps, Feeds::linears),
       self_attention_(weights / "attn1", config.heads_shape()),
       text_keys_(weights / "attn2", {}, config.heads_shape()),
       cross_attention_(weights / "attn2", config.heads_shape(), Padded::yes),
       mlp_(weights / "ffn", config.width, config.mlp_width) {
   if (config.norms_cross_attention) {
-    cross_norm_.emplace(weights / "norm2", config.width, config.eps);
+    cross_norm_.emplace(weights / "norm2", config.width, config.eps, Feeds::linears);
   }
   if (config.picture_width > 0) {
     picture_keys_.emplace(weights / "attn2",
@@ -30,9 +30,10 @@ Block::Prepared Block::prepare(const Inputs& inputs) const {
   return prepared;
 }
 
-void Block::operator()(const Tensor& x, int64_t step, const Prepared& prepared,
+void Block::operator()(const Tokens& tokens, const Prepared& prepared,
                        const TokenLayout& layout) const {
-  const Tensor rows = layout.runs.of_step(prepared.modulations, step);
+  const Tensor& x = tokens.main;
+  const Tensor rows = tokens.of_step(prepared.modulations, layout.runs);
   const Modulations attention(rows, 0, layout.runs);
   const Modulations mlp(rows, 1, layout.runs);
   self_attention_.add_to(x, norm_(x, attention), layout, attention);

@@ -26,9 +26,8 @@ class Block {
 
   Block(const Weights& weights, const Config& config);
   Prepared prepare(const Inputs& inputs) const;
-  /// Updates x in place.
-  void operator()(const Tensor& x, int64_t step, const Prepared& prepared,
-                  const TokenLayout& layout) const;
+  /// Updates the main tokens in place.
+  void operator()(const Tokens& tokens, const Prepared& prepared, const TokenLayout& layout) const;
 
  private:
   Tensor modulation_;

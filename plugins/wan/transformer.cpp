@@ -63,13 +63,12 @@ Tokens WanTransformer::BoundPass::embed(const Tensor& latents, int64_t step) con
 }
 
 void WanTransformer::BoundPass::block(int64_t index, Tokens& tokens) const {
-  model_->blocks_[index](tokens.main, tokens.step, prepared_[index], layout_);
+  model_->blocks_[index](tokens, prepared_[index], layout_);
 }
 
 Tensor WanTransformer::BoundPass::head(const Tokens& tokens) const {
   const Config& config = model_->config_;
-  const Modulations modulations(layout_.runs.of_step(final_modulations_, tokens.step), 0,
-                                layout_.runs);
+  const Modulations modulations(tokens.of_step(final_modulations_, layout_.runs), 0, layout_.runs);
   const Tensor patches = model_->video_out_(model_->final_norm_(tokens.main, modulations));
   // A token comes in as [channels, patch], and goes out as [patch, channels].
   return patches.unflatten(1, {config.patch * config.patch, config.out_channels}).mT().flatten(1);

@@ -52,6 +52,7 @@ class WanTransformer : public Transformer {
   WanTransformer(const Settings& config, const Weights& weights);
 
   const Config& shape() const { return config_; }
+  bool is_replayable() const override { return true; }
   int64_t block_count() const override { return config_.blocks; }
   std::unique_ptr<Pass> prepare(const NamedTensors& conditioning, const Tensor& timesteps,
                                 const Sequence& sequence) const override {

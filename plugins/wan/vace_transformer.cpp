@@ -29,7 +29,9 @@ class VaceTransformer::VacePass : public BoundPass {
     const std::vector<int64_t>& hinted = model_->hinted_blocks_;
     if (const int64_t hint = std::ranges::find(hinted, index) - hinted.begin();
         hint < std::ssize(hinted)) {
-      model_->control_blocks_[hint](tokens.context, tokens.step, prepared_[hint], layout());
+      Tokens control = tokens;
+      control.main = tokens.context;
+      model_->control_blocks_[hint](control, prepared_[hint], layout());
       model_->hints_[hint].add_to(tokens.main, {tokens.context}, scales_[hint]);
     }
   }

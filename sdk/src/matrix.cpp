@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-Tensor stacked(const std::vector<Tensor>& blocks, Placement placement) {
+Tensor stacked(const std::vector<Tensor>& blocks, Placement placement, const Ops& ops) {
   if (blocks.size() == 1 && !blocks.front().is_cpu()) {
     return blocks.front().to(placement.options()).contiguous();
   }
@@ -20,7 +20,7 @@ Tensor stacked(const std::vector<Tensor>& blocks, Placement placement) {
   Tensor all = at::empty({c10::sum_integers(heights), blocks.front().size(1)}, placement.options());
   const std::vector<Tensor> slots = all.split_with_sizes(heights);
   for (size_t i = 0; i < blocks.size(); ++i) {
-    slots[i].copy_(blocks[i]);
+    ops.upload(slots[i], blocks[i]);
   }
   return all;
 }
@@ -28,7 +28,7 @@ Tensor stacked(const std::vector<Tensor>& blocks, Placement placement) {
 }  // namespace
 
 PlainMatrix::PlainMatrix(const MatrixValues& values, Placement placement, const Ops& ops)
-    : ops_(&ops), weight_(stacked(values.row_blocks, placement)) {
+    : ops_(&ops), weight_(stacked(values.row_blocks, placement, ops)) {
   if (values.bias.defined()) {
     bias_ = at::empty({weight_.size(0)}, placement.options()).copy_(values.bias);
   }

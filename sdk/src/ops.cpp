@@ -7,6 +7,8 @@
 #include <ATen/ops/silu.h>
 #include <ATen/ops/stack.h>
 
+#include "weft/quantized_rows.h"
+
 namespace weft {
 namespace {
 
@@ -37,6 +39,15 @@ Tensor rotate(const Tensor& x, const Tensor& rotation) {
 
 std::unique_ptr<Matrix> Ops::matrix(const MatrixValues& values, Placement placement) const {
   return std::make_unique<PlainMatrix>(values, placement, *this);
+}
+
+std::unique_ptr<Matrix> Ops::quantized_matrix(const MatrixValues& values,
+                                              Placement placement) const {
+  return std::make_unique<PlainQuantizedMatrix>(values, placement, *this);
+}
+
+Tensor Ops::quantize(const Tensor& x, const Prologue& prologue, Quantization quantization) const {
+  return quantize_rows(begin(x, prologue), quantization);
 }
 
 std::unique_ptr<Convolution> Ops::convolution(const Tensor& weight, const Tensor& bias) const {
@@ -120,6 +131,21 @@ Tensor Ops::scale_channels(const Tensor& x, const Tensor& scale, const Tensor& s
 
 Tensor Ops::convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
   return at::conv2d(x, weight, bias, /*stride=*/1, /*padding=*/weight.size(-1) / 2);
+}
+
+Tensor Ops::begin(const Tensor& x, const Prologue& prologue) const {
+  const auto& [norm, gain, shift, eps, activation] = prologue;
+  switch (norm) {
+    case Prologue::Norm::layer:
+      return activate(layer_norm(x, gain, shift, eps), activation);
+    case Prologue::Norm::modulated:
+      return activate(norm_modulate(x, shift, gain, eps), activation);
+    case Prologue::Norm::rms:
+      return rms_affine(x, gain, shift, eps, activation);
+    case Prologue::Norm::none:
+      break;
+  }
+  return activate(x, activation);
 }
 
 Tensor Ops::finish(const Tensor& product, const Epilogue& epilogue) const {

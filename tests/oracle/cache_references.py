@@ -139,8 +139,11 @@ def write_similarities(folder):
         )
         for other in others.numpy()
     ]
-    tensors = {"clip": clip, "others": others, "expected": torch.tensor(expected).double()}
-    save_file(tensors, folder / "similarities.safetensors")
+    tensors = {"clip": clip.float(), "others": others.float()}
+    save_file(
+        tensors | {"expected": torch.tensor(expected, dtype=torch.float64)},
+        folder / "similarities.safetensors",
+    )
 
 
 def write_caches(folder):

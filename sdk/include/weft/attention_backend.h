@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "weft/tensor.h"
 #include "weft/token_runs.h"
@@ -14,8 +15,14 @@ struct AttentionKind {
   int64_t head_size = 0;
   bool causal = false;
   bool biased = false;
-  bool cross = false;   // the keys are not the queries' own tokens
-  bool padded = false;  // the keys may end in copies of one key
+  bool cross = false;     // the keys are not the queries' own tokens
+  bool padded = false;    // the keys may end in copies of one key
+  bool recorded = false;  // it will be replayed, so it must move nothing to or from the host
+};
+
+struct TokenRange {
+  int64_t first = 0;
+  int64_t last = 0;
 };
 
 struct AttentionInputs {
@@ -26,6 +33,9 @@ struct AttentionInputs {
   bool causal = false;
   Tensor bias = {};     // [heads, queries, keys], added to the scaled scores
   int64_t padding = 0;  // a hint: this many of the last keys are alike, and so are their values
+  // Where a transformer's context tokens lie, such as its text. The others keep their order.
+  std::vector<TokenRange> context_queries = {};
+  std::vector<TokenRange> context_keys = {};
 };
 
 /// Attention to some of the keys, which can be merged with attention to the others.
@@ -56,7 +66,8 @@ using Projection = std::function<Tensor(int64_t first, int64_t last)>;
 class Sequence {
  public:
   virtual ~Sequence() = default;
-  /// qkv: [tokens, 3, heads, head size]. Returns [tokens, heads, head size].
+  /// qkv: [tokens, 3, heads, head size], with the main tokens last. Returns [tokens, heads, head
+  /// size].
   virtual Tensor attend(const AttentionBackend& backend, const Tensor& qkv, double scale) const = 0;
   /// The same, but the host may ask for the tokens in pieces, and send one while the next is made.
   virtual Tensor project_and_attend(const AttentionBackend& backend, int64_t tokens,

@@ -154,6 +154,13 @@ struct Tokens {
   Tensor main;
   Tensor context = {};
   int64_t step = 0;
+  Tensor device_step = {};  // the step again, as int64 [1], while blocks are recorded for replay
+
+  /// This step's rows, one for each run, of anything that was computed from TokenRuns::timesteps().
+  Tensor of_step(const Tensor& rows, const TokenRuns& runs = TokenRuns()) const {
+    const Tensor by_step = rows.unflatten(0, {-1, std::ssize(runs.list())});
+    return device_step.defined() ? by_step.index_select(0, device_step)[0] : by_step[step];
+  }
 };
 
 /// A stack of blocks bound to one branch of one request, with all that does not depend on the
@@ -182,6 +189,9 @@ class Transformer : public Component {
   static constexpr const char* kLatents = "hidden_states";
 
   virtual int64_t block_count() const = 0;
+  /// Whether its blocks queue the same work in every step: they keep the tokens' shapes, learn the
+  /// step only through Tokens::of_step(), and move nothing to or from the host.
+  virtual bool is_replayable() const { return false; }
   /// timesteps: [steps]. The transformer and `sequence` outlive the pass.
   virtual std::unique_ptr<Pass> prepare(const NamedTensors& conditioning, const Tensor& timesteps,
                                         const Sequence& sequence) const = 0;

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "weft/pipeline.h"
+#include "weft/quantization.h"
 #include "weft/tensor.h"
 
 namespace weft {
+
+/// Queues recorded kernels again, on the same addresses. It holds the memory that they work in.
+using Replay = std::function<void()>;
 
 /// A kind of processor that jobs can name in `model.device`.
 class Device {
@@ -17,6 +22,13 @@ class Device {
   virtual std::string description() const = 0;
   /// The format that is fast here and does not overflow.
   virtual at::ScalarType preferred_dtype(Role role) const = 0;
+  /// The 8-bit format that it multiplies when `asked` for one; none if it refuses.
+  virtual Quantization quantization_for(Quantization /*asked*/) const { return Quantization::none; }
+  virtual bool can_record() const { return false; }
+  /// Queues `work`, and records it. What that allocates, it must free.
+  virtual Replay record(const std::function<void()>& /*work*/) {
+    throw std::logic_error("this device cannot record");
+  }
   /// Whether this many ranks can talk through NCCL. Otherwise Gloo carries tensors through the
   /// host.
   virtual bool supports_nccl(int64_t /*ranks*/) const { return false; }

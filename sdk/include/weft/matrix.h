@@ -4,11 +4,28 @@
 #include <vector>
 
 #include "weft/activation.h"
+#include "weft/quantization.h"
 #include "weft/tensor.h"
 
 namespace weft {
 
 class Ops;
+
+/// What precedes a product, row by row, so that a kernel can do it as it quantises the rows.
+struct Prologue {
+  enum class Norm : std::uint8_t {
+    none,
+    layer,      // Ops::layer_norm
+    modulated,  // Ops::norm_modulate, whose scale is the gain
+    rms,        // Ops::rms_affine
+  };
+
+  Norm norm = Norm::none;
+  Tensor gain = {};
+  Tensor shift = {};
+  double eps = 0;
+  Activation activation = Activation::none;
+};
 
 /// What follows a product and its bias, so that a kernel can do it while the result is in cache.
 struct Epilogue {
@@ -28,8 +45,9 @@ class Matrix {
 /// The values that a Matrix is made from. On the host they may lie in a mapped file, so a Matrix
 /// copies those.
 struct MatrixValues {
-  std::vector<Tensor> row_blocks;  // each [some outputs, inputs]
-  Tensor bias = {};                // [outputs], or undefined
+  std::vector<Tensor> row_blocks;                  // each [some outputs, inputs]
+  Tensor bias = {};                                // [outputs], or undefined
+  Quantization quantization = Quantization::none;  // of the row blocks
 };
 
 /// The plain definition of a Matrix, which runs on any device.

@@ -17,6 +17,15 @@ class Ops {
   virtual ~Ops() = default;
 
   virtual std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const;
+  /// The same, of rows from quantize(). Its one input is such rows too.
+  virtual std::unique_ptr<Matrix> quantized_matrix(const MatrixValues& values,
+                                                   Placement placement) const;
+  /// The prologue's result as quantised rows. A backend that overrides this and quantized_matrix()
+  /// may code the values in its own way.
+  virtual Tensor quantize(const Tensor& x, const Prologue& prologue,
+                          Quantization quantization) const;
+  /// Copies weights, which may lie in a mapped file, to the device. It need not wait for that.
+  virtual void upload(const Tensor& target, const Tensor& source) const { target.copy_(source); }
   /// weight: [outputs, inputs, frames, side, side], on its device and in its format.
   virtual std::unique_ptr<Convolution> convolution(const Tensor& weight, const Tensor& bias) const;
 
@@ -56,6 +65,8 @@ class Ops {
   /// A convolution that pads each border with side / 2 zeros.
   virtual Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const;
 
+  /// Applies a prologue on its own.
+  Tensor begin(const Tensor& x, const Prologue& prologue) const;
   /// Applies an epilogue to a product that was computed without it.
   Tensor finish(const Tensor& product, const Epilogue& epilogue) const;
 };

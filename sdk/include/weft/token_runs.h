@@ -25,10 +25,6 @@ class TokenRuns {
   TokenRuns part(int64_t first, int64_t last) const;
   /// [steps] to [steps * runs].
   Tensor timesteps(const Tensor& by_step) const;
-  /// One step's rows of anything that was computed from those.
-  Tensor of_step(const Tensor& rows, int64_t step) const {
-    return rows.narrow(0, step * std::ssize(runs_), std::ssize(runs_));
-  }
 
  private:
   std::vector<TokenRun> runs_;

@@ -44,6 +44,10 @@ class WeightLoader {
   virtual bool contains(const std::string& path) const = 0;
   virtual void leave_unused(const std::string& path) = 0;
   virtual bool wants(const std::string& path) const = 0;
+  /// Of the linear layers at or below a place.
+  virtual Quantization quantization(const std::string& /*path*/) const {
+    return Quantization::none;
+  }
   // These outlive the layers.
   virtual const Ops& ops() const = 0;
   virtual const Canvas& canvas() const = 0;

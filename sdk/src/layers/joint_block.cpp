@@ -20,7 +20,7 @@ JointBlock::JointBlock(const Weights& weights, const Shape& shape)
              .qk_norm{weights / "attn.norm_q", weights / "attn.norm_k", shape.head_size, shape.eps},
              .attention_out{weights / "attn.to_out.0", shape.width, shape.width},
              .mlp{weights / shape.image.mlp, shape.width, 4 * shape.width}},
-      norm_(weights, shape.eps),
+      norm_(weights, shape.eps, Feeds::linears),
       attention_(weights, {shape.head_size}) {}
 
 Tensor JointBlock::modulations(const Tensor& conditions) const {

@@ -8,11 +8,10 @@
 
 namespace weft {
 
-LayerNorm::LayerNorm(const Weights& weights, int64_t width, double eps)
-    : ops_(&weights.loader().ops()),
-      gain_(weights.parameter("weight", {width})),
-      bias_(weights.parameter("bias", {width})),
-      eps_(eps) {}
+LayerNorm::LayerNorm(const Weights& weights, int64_t width, double eps, Feeds feeds)
+    : feeder_(weights, feeds),
+      norm_{Prologue::Norm::layer, weights.parameter("weight", {width}),
+            weights.parameter("bias", {width}), eps} {}
 
 RmsNorm::RmsNorm(const Weights& weights, int64_t width, double eps)
     : ops_(&weights.loader().ops()), gain_(weights.parameter("weight", {width})), eps_(eps) {}

@@ -1,5 +1,7 @@
 // A stand-in for a GPU, on host memory. Like a GPU it refuses tensors of other devices. It runs the
-// GPU's kernels, and counts the transfers that would make a real one wait for the host.
+// GPU's kernels, and counts the transfers that would make a real one wait for the host. It
+// records work as a GPU does: a replay runs the same kernels on the same addresses, and no host
+// code.
 #include <ATen/EmptyTensor.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
@@ -26,11 +28,46 @@ const c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 int64_t transfers = 0;
 bool inside_operator = false;  // whose own copies stand for work on the device
 
+struct Recording {
+  std::vector<std::function<void()>> kernels;
+  std::vector<std::shared_ptr<void>> memory;
+};
+Recording* recording = nullptr;
+int64_t replays = 0;
+
+void run_kernel(std::function<void()> kernel) {
+  kernel();
+  if (recording != nullptr && !inside_operator) {
+    recording->kernels.push_back(std::move(kernel));
+  }
+}
+
+void count_transfer() {
+  TORCH_CHECK(recording == nullptr, "a recording cannot hold a transfer to or from the host");
+  ++transfers;
+}
+
+struct RecordingRunner : HostRunner {
+  template <class Kernel>
+  void run(const Kernel& kernel) const {
+    run_kernel([kernel] { HostRunner().run(kernel); });
+  }
+};
+
+class StrictOps : public cuda::FusedOps {
+ public:
+  StrictOps() : FusedOps(std::make_unique<cuda::KernelLauncher<RecordingRunner>>()) {}
+};
+
 class Allocator : public c10::Allocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
     c10::Allocator* host = c10::GetDefaultCPUAllocator();
     void* data = host->raw_allocate(bytes);
+    if (recording != nullptr) {
+      recording->memory.emplace_back(data, host->raw_deleter());
+      return {data, {kType, 0}};
+    }
     return {data, data, host->raw_deleter(), {kType, 0}};
   }
   void copy_data(void* to, const void* from, size_t bytes) const override {
@@ -65,8 +102,10 @@ Tensor empty_strided(at::IntArrayRef size, at::IntArrayRef stride,
 }
 
 Tensor copy_from(const Tensor& source, const Tensor& target, bool /*non_blocking*/) {
-  transfers += !inside_operator && source.is_cpu() != target.is_cpu() ? 1 : 0;
-  host_view(target).copy_(host_view(source));
+  if (!inside_operator && source.is_cpu() != target.is_cpu()) {
+    count_transfer();
+  }
+  run_kernel([from = host_view(source), to = host_view(target)] { to.copy_(from); });
   return target;
 }
 
@@ -85,7 +124,7 @@ Tensor copy_from_and_resize(const Tensor& source, const Tensor& target) {
 }
 
 at::Scalar read_scalar(const Tensor& x) {
-  ++transfers;
+  count_transfer();
   return host_view(x).item();
 }
 
@@ -101,13 +140,53 @@ void require_on_device(const c10::IValue& argument, const c10::OperatorHandle& o
   }
 }
 
-void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  for (const c10::IValue& argument : torch::jit::last(stack, op.schema().arguments().size())) {
-    require_on_device(argument, op);
-  }
+void run_operator(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   const bool nested = std::exchange(inside_operator, true);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
   inside_operator = nested;
+}
+
+void run_on_host(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  const auto arguments = torch::jit::last(stack, op.schema().arguments().size()).vec();
+  for (const c10::IValue& argument : arguments) {
+    require_on_device(argument, op);
+  }
+  run_operator(op, stack);
+  if (recording == nullptr || inside_operator) {
+    return;
+  }
+  recording->kernels.emplace_back(
+      [=, results = torch::jit::last(stack, op.schema().returns().size()).vec()] {
+        torch::jit::Stack again = arguments;
+        run_operator(op, &again);
+        for (size_t i = 0; i < results.size(); ++i) {
+          if (results[i].isTensor() && !results[i].isSameIdentity(again[i])) {
+            results[i].toTensor().copy_(again[i].toTensor());
+          }
+        }
+      });
+}
+
+/// With a scale for each row and column, which LibTorch takes only on a GPU, and its rules there.
+Tensor scaled_mm(const Tensor& left, const Tensor& right, const Tensor& row_scales,
+                 const Tensor& column_scales, const std::optional<Tensor>& bias,
+                 const std::optional<Tensor>& /*result_scale*/, std::optional<at::ScalarType> dtype,
+                 bool /*fast*/) {
+  TORCH_CHECK(left.is_contiguous() && right.stride(0) == 1 && right.size(0) % 16 == 0 &&
+              right.size(1) % 16 == 0);
+  TORCH_CHECK(row_scales.sizes() == at::IntArrayRef({left.size(0), 1}) &&
+              row_scales.stride(0) == 1 &&
+              column_scales.sizes() == at::IntArrayRef({1, right.size(1)}) &&
+              column_scales.is_contiguous());
+  TORCH_CHECK(dtype == at::kBFloat16 && (!bias || bias->scalar_type() == at::kBFloat16));
+  const Tensor product =
+      left.to(at::kFloat).mm(right.to(at::kFloat)).mul(row_scales).mul(column_scales);
+  return (bias ? product.add(*bias) : product).to(at::kBFloat16);
+}
+
+Tensor int_mm(const Tensor& left, const Tensor& right) {
+  TORCH_CHECK(left.size(0) > 16 && right.size(0) % 8 == 0 && right.size(1) % 8 == 0);
+  return left.to(at::kDouble).mm(right.to(at::kDouble)).to(at::kInt);
 }
 
 class StrictDevice : public Device {
@@ -115,13 +194,29 @@ class StrictDevice : public Device {
   StrictDevice() = default;
   StrictDevice(const StrictDevice&) = delete;
   StrictDevice& operator=(const StrictDevice&) = delete;
-  ~StrictDevice() override { std::cerr << concat("strict device: ", transfers, " waits\n"); }
+  ~StrictDevice() override {
+    std::cerr << concat("strict device: ", transfers, " waits, ", replays, " replays\n");
+  }
 
   at::Device open(int64_t /*rank*/) override { return {kType, 0}; }
   at::DeviceType type() const override { return kType; }
   std::string description() const override { return "strict"; }
   at::ScalarType preferred_dtype(Role /*role*/) const override { return at::kBFloat16; }
-  void synchronize() override { ++transfers; }
+  Quantization quantization_for(Quantization asked) const override { return asked; }
+  bool can_record() const override { return true; }
+  Replay record(const std::function<void()>& work) override {
+    const auto own = std::make_shared<Recording>();
+    recording = own.get();
+    work();
+    recording = nullptr;
+    return [own] {
+      ++replays;
+      for (const auto& kernel : own->kernels) {
+        kernel();
+      }
+    };
+  }
+  void synchronize() override { count_transfer(); }
   int64_t peak_bytes() const override { return 0; }
 };
 
@@ -143,6 +238,8 @@ void register_with_libtorch() {
       .impl("_copy_from", copy_from)
       .impl("_copy_from_and_resize", copy_from_and_resize)
       .impl("_local_scalar_dense", read_scalar)
+      .impl("_scaled_mm", scaled_mm)
+      .impl("_int_mm", int_mm)
       .impl("as_strided", at::native::as_strided_tensorimpl)
       .impl("view", at::native::view)
       .impl("unfold", at::native::unfold)
@@ -156,5 +253,5 @@ void register_with_libtorch() {
 WEFT_PLUGIN("strict")(weft::Registrar& registrar) {
   weft::test::register_with_libtorch();
   registrar.device<weft::test::StrictDevice>("strict");
-  registrar.op_backend<weft::test::EmulatedGpuOps>("strict");
+  registrar.op_backend<weft::test::StrictOps>("strict");
 }

@@ -1,20 +1,18 @@
 #pragma once
 
+#include "weft/layers/feeder.h"
 #include "weft/modulation.h"
-#include "weft/weights.h"
 
 namespace weft {
 
 class LayerNorm {
  public:
-  LayerNorm(const Weights& weights, int64_t width, double eps);
-  Tensor operator()(const Tensor& x) const { return ops_->layer_norm(x, gain_, bias_, eps_); }
+  LayerNorm(const Weights& weights, int64_t width, double eps, Feeds feeds = Feeds::anything);
+  Tensor operator()(const Tensor& x) const { return feeder_(x, norm_); }
 
  private:
-  const Ops* ops_;
-  Tensor gain_;
-  Tensor bias_;
-  double eps_;
+  Feeder feeder_;
+  Prologue norm_;
 };
 
 class RmsNorm {
@@ -31,9 +29,10 @@ class RmsNorm {
 /// A layer norm that has no weights, and is shifted and scaled by a Modulation.
 class AdaptiveNorm {
  public:
-  AdaptiveNorm(const Weights& weights, double eps) : ops_(&weights.loader().ops()), eps_(eps) {}
+  AdaptiveNorm(const Weights& weights, double eps, Feeds feeds = Feeds::anything)
+      : feeder_(weights, feeds), eps_(eps) {}
   Tensor operator()(const Tensor& x, const Modulation& modulation) const {
-    return ops_->norm_modulate(x, modulation.shift, modulation.scale, eps_);
+    return feeder_(x, {Prologue::Norm::modulated, modulation.scale, modulation.shift, eps_});
   }
   Tensor operator()(const Tensor& x, const Modulations& by_run) const {
     return by_run.apply(
@@ -41,17 +40,19 @@ class AdaptiveNorm {
   }
 
  private:
-  const Ops* ops_;
+  Feeder feeder_;
   double eps_;
 };
 
 /// The same with an RMS norm.
 class AdaptiveRmsNorm {
  public:
-  AdaptiveRmsNorm(const Weights& weights, double eps) : ops_(&weights.loader().ops()), eps_(eps) {}
+  AdaptiveRmsNorm(const Weights& weights, double eps, Feeds feeds = Feeds::anything)
+      : feeder_(weights, feeds), eps_(eps) {}
   Tensor operator()(const Tensor& x, const Modulation& modulation,
                     Activation activation = Activation::none) const {
-    return ops_->rms_affine(x, modulation.scale.add(1), modulation.shift, eps_, activation);
+    return feeder_(
+        x, {Prologue::Norm::rms, modulation.scale.add(1), modulation.shift, eps_, activation});
   }
   Tensor operator()(const Tensor& x, const Modulations& by_run) const {
     return by_run.apply(
@@ -59,7 +60,7 @@ class AdaptiveRmsNorm {
   }
 
  private:
-  const Ops* ops_;
+  Feeder feeder_;
   double eps_;
 };
 
