@@ -1,11 +1,12 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft/plugins)
 
-foreach(name IN ITEMS autoencoders flux ltx_video qwen_image text_encoders wan)
+foreach(name IN ITEMS attention autoencoders flux ltx_video qwen_image text_encoders wan)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   weft_add_plugin(${name} ${sources})
   install(TARGETS ${name} DESTINATION lib/weft/plugins)
 endforeach()
 
+target_link_libraries(attention PRIVATE weft_kernels)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc icu-i18n)
 find_path(WEFT_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(text_encoders SYSTEM PRIVATE ${WEFT_PROTOZERO_INCLUDE_DIR})
