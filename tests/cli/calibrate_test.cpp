@@ -69,6 +69,7 @@ TEST_F(Calibrate, SaysWhenNothingIsGoodEnough) {
   write_demo_job();
   EXPECT_EQ(calibrate({"--min-ssim=1"}).out,
             "# No schedule that was tried keeps an SSIM of 1.\n[cache]\nmethod = \"none\"\n");
+  expect_failure(calibrate({"--set=cache.first_blocks=2"}), 2, {"chooses the cache"});
   expect_failure(calibrate({"--min-ssim=93"}), 2, {"--min-ssim", "at most 1"});
   expect_failure(calibrate({"--set=defaults.num_inference_steps=1"}), 2, {"nothing to skip"});
 }

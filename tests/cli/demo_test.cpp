@@ -1,5 +1,6 @@
 #include <ATen/ops/tensor.h>
 
+#include "framework/calibration/similarity.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 
@@ -30,6 +31,16 @@ TEST_F(Demo, DrawsARedCircleAboveABlueSquare) {
   EXPECT_GT(blue.row, 80);
   EXPECT_NEAR(red.coverage, 0.79, 0.08);
   EXPECT_GT(blue.coverage, 0.9);
+}
+
+TEST_F(Demo, LooksTheSameInInt8) {
+  const auto picture = [&](const std::string& format) {
+    const Finished run = weft(
+        {"run", WEFT_DEMO_JOB, "-o", format + ".safetensors", "--set=model.quantize=" + format});
+    EXPECT_EQ(run.status, 0) << run.err;
+    return read_tensor(path(format + ".safetensors"), "pixels").mul(255).round().unbind();
+  };
+  EXPECT_GT(similarity_of(picture("int8"), picture("none")).ssim, 0.95);
 }
 
 }  // namespace
