@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-caches compare-decoders compare-ranks compare-tasks bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-caches compare-ranks compare-shortcuts compare-tasks bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -49,9 +49,10 @@ compare-caches: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_caches.py $(ARGS)
 
-compare-decoders: build
+compare-shortcuts: build
 	@tools/setup.sh oracle
-	"$(PYTHON)" tools/compare_decoders.py $(ARGS)
+	cmake --build build -j $(JOBS) --target strict_device
+	"$(PYTHON)" tools/compare_shortcuts.py $(ARGS)
 
 compare-ranks: build
 	@tools/setup.sh oracle

@@ -9,7 +9,7 @@ python=${WEFT_CACHE:?run this through make}/venv/bin/python
 
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,tools,tests}
-cp "$build"/bin/{weft,weft_tests} "$bundle/bin"
+cp "$build"/bin/{weft,weft_peak,weft_tests} "$bundle/bin"
 cp -r "$build"/lib/{libweft_sdk.so,weft} "$bundle/lib"
 cp tools/*.py "$bundle/tools"
 cp -r tests/oracle "$bundle/tests"

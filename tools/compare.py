@@ -1,126 +1,266 @@
-"""Times the text encoding and the steps of weft and diffusers on twins, in turns."""
+"""Times each family's phases in weft and in diffusers, eager and compiled, in turns, on twins."""
 
 import argparse
 import json
+import multiprocessing
+import platform
+import re
 import statistics
+import subprocess
+import sys
 import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from diffusers import DiffusionPipeline
 
+import peer
 import twins
-from architectures import MODELS
-from shrinking import shallow, with_narrow_vae
-from timing import PROMPT, Size, parser_for, print_heading, print_row, run_weft, timed
+from architectures import MODELS, Architecture
+from shrinking import shallow, vae_alone, with_narrow_vae
+from timing import (
+    PROMPT,
+    Cost,
+    Size,
+    parser_for,
+    print_heading,
+    print_row,
+    report_of_a_run,
+    run_weft,
+    timed,
+)
 
+# For steps, and for decodes.
 SIZES = {
-    "FluxPipeline": [Size(1024, 1024), Size(1104, 944), Size(512, 512)],
-    "QwenImagePipeline": [Size(1024, 1024), Size(1328, 1328), Size(720, 560)],
-    "WanPipeline": [Size(832, 480, 17), Size(704, 544, 29), Size(480, 320, 9)],
-    "LTXPipeline": [Size(704, 512, 97), Size(864, 480, 161), Size(512, 320, 49)],
+    "flux": ([Size(1024, 1024), Size(656, 528)], [Size(512, 512)]),
+    "qwen-image": ([Size(1024, 1024), Size(784, 592)], [Size(720, 400)]),
+    "wan-1.3b": ([Size(832, 480, 17), Size(560, 368, 13)], [Size(416, 240, 5)]),
+    "ltx-0.9.5": ([Size(704, 512, 97), Size(608, 416, 57)], [Size(512, 320, 25)]),
 }
-
-Seconds = dict[str, float]
-
-
-def request_for(arguments: argparse.Namespace, size: Size) -> dict[str, Any]:
-    scale = "guidance_scale" if size.frames else "true_cfg_scale"
-    request = {
-        "prompt": PROMPT,
-        **size.request(),
-        "num_inference_steps": arguments.steps,
-        scale: 1.0,
-    }
-    if arguments.guided:
-        request |= {scale: 4.0, "negative_prompt": " "}
-    return request
+WHOLE_RUN = """
+import json, sys, torch
+from diffusers import DiffusionPipeline
+model, device, dtype, request, output = sys.argv[1:]
+pipeline = DiffusionPipeline.from_pretrained(model, dtype=getattr(torch, dtype)).to(device)
+pipeline(**json.loads(request))[0][0].save(output)
+"""
 
 
-def time_weft(arguments: argparse.Namespace, model: Path, request: dict[str, Any]) -> Seconds:
-    report = run_weft(arguments, ["bench", "--json", "--repeat=1"], model, request)
-    seconds: Seconds = json.loads(report)["requests"][0]["seconds"]
-    return seconds
+def measure_peak(arguments: argparse.Namespace) -> float:
+    """Operations a second: of the processor's bare instruction, or of a GPU's large product."""
+    if arguments.device == "cpu":
+        program = Path(arguments.weft).with_name("weft_peak")
+        return float(subprocess.check_output([program, arguments.dtype]))
+    side = 8192
+    x = torch.zeros(side, side, device=arguments.device, dtype=getattr(torch, arguments.dtype))
+    return 2 * side**3 / min(timed(lambda: x @ x)[1] for _ in range(20))
 
 
-def time_diffusers(pipeline: DiffusionPipeline, request: dict[str, Any]) -> Seconds:
-    encodes: list[float] = []
-
-    def encode(*arguments: object, **keys: object) -> object:
-        result, seconds = timed(lambda: type(pipeline).encode_prompt(pipeline, *arguments, **keys))
-        encodes.append(seconds)
-        return result
-
-    pipeline.encode_prompt = encode
-    _, total = timed(lambda: pipeline(**request, output_type="latent"))
-    return {"encode": sum(encodes), "step": (total - sum(encodes)) / request["num_inference_steps"]}
+def describe_hardware(device: str) -> str:
+    if device == "cuda":
+        return torch.cuda.get_device_name()
+    facts = dict(re.findall(r"(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    name = facts.get("model name", platform.machine())
+    return f"{torch.get_num_threads()} cores of {name}, family {facts.get('cpu family')}"
 
 
-def step_operations(pipeline: DiffusionPipeline, request: dict[str, Any]) -> int:
-    """Warms diffusers up, and counts the products and self-attention of its blocks in a step."""
-    config = pipeline.transformer.config
-    width = config.num_attention_heads * config.attention_head_dim
-    blocks = config.num_layers + config.get("num_single_layers", 0)
-    total = 0
+class Table:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self.peak = measure_peak(arguments)
+        self.variants: dict[str, dict[str, Any]] = {"weft": {}, "int8": {"model.quantize": "int8"}}
+        if arguments.device == "cuda":
+            self.variants |= {"fp8": {"model.quantize": "fp8"}, "graphs": {"model.graphs": True}}
+        self.contenders = [*self.variants, "eager", "compiled"]
+        self.step_ratios: dict[str, list[float]] = {name: [] for name in self.variants}
+        hardware = describe_hardware(arguments.device)
+        print(f"{hardware}: {self.peak / 1e9:.0f} GFLOP/s in {arguments.dtype}\n")
+        seconds = [f"{name}, s" for name in (*self.contenders, "floor")]
+        print_heading("Model", "Phase", "Size", *seconds, "Ratio", "Of the peak", "GiB")
 
-    def count(_module: object, _arguments: object, keys: dict[str, Any]) -> None:
-        nonlocal total
-        latents, text = keys["hidden_states"], keys["encoder_hidden_states"]
-        tokens = latents.shape[1] if latents.ndim == 3 else latents.shape[2:].numel() // 4
-        joint = "num_frames" not in request
-        tokens += text.shape[1] if joint else 0
-        linear = (8 if joint else 12) * width + 4 * config.get("ffn_dim", 4 * width)
-        total += len(latents) * blocks * tokens * width * (linear + 4 * tokens)
+    def request(self, size: Size, steps: int) -> dict[str, Any]:
+        scale = "guidance_scale" if size.frames else "true_cfg_scale"
+        guidance = {scale: 4.0, "negative_prompt": " "} if self.arguments.guided else {scale: 1.0}
+        return {"prompt": PROMPT, **size.request(), "num_inference_steps": steps, **guidance}
 
-    with pipeline.transformer.register_forward_pre_hook(count, with_kwargs=True):
-        time_diffusers(pipeline, {**request, "num_inference_steps": 1})
-    return total
+    def time_weft(
+        self, model: Path, sizes: Sequence[Size], steps: int, phases: Sequence[str]
+    ) -> peer.Costs:
+        costs = {}
+        for size in sizes:
+            for name, keys in self.variants.items() if "step" in phases else [("weft", {})]:
+                report = report_of_a_run(
+                    self.arguments, model, self.request(size, steps), keys, warm="step" in phases
+                )
+                seconds = report["requests"][0]["seconds"]
+                seconds["step"] = seconds["denoise"] / steps
+                for phase in phases if name == "weft" else ["step"]:
+                    costs[name, phase, size] = Cost(
+                        seconds[phase], report["ranks"][0]["peak_bytes"]
+                    )
+        return costs
+
+    def floor(self, model: Path, phase: str, size: Size) -> float:
+        """The products and attention that weft's planner counts, at the peak."""
+        steps = self.arguments.steps
+        plan = run_weft(self.arguments, ["plan", "--json"], model, self.request(size, steps))
+        operations = json.loads(plan)["ranks"][0]["operations"]
+        return (
+            float(operations["denoise"] / steps if phase == "step" else operations[phase])
+            / self.peak
+        )
+
+    def in_turns(
+        self, ours: Callable[[], peer.Costs], theirs: Callable[[], peer.Costs], rounds: int
+    ) -> peer.Costs:
+        results = []
+        for _ in range(rounds):
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                results.append(ours() | process.submit(theirs).result())
+        return {
+            key: Cost(
+                statistics.median(each[key].seconds for each in results),
+                max(each[key].peak_bytes for each in results),
+            )
+            for key in results[0]
+        }
+
+    def add_row(self, name: str, model: Path, phase: str, size: Size, costs: peer.Costs) -> None:
+        own = {
+            each: costs[each, phase, size]
+            for each in self.contenders
+            if (each, phase, size) in costs
+        }
+        fastest_peer = min(cost.seconds for each, cost in own.items() if each not in self.variants)
+        for each, ratios in self.step_ratios.items() if phase == "step" else ():
+            ratios.append(fastest_peer / own[each].seconds)
+        floor = self.floor(model, phase, size)
+        print_row(
+            name,
+            phase,
+            "" if phase == "encode" else size,
+            *(f"{own[each].seconds:.3g}" if each in own else "" for each in self.contenders),
+            f"{floor:.3g}",
+            fastest_peer / own["weft"].seconds,
+            f"{floor / own['weft'].seconds:.0%}",
+            ""
+            if phase == "encode"
+            else ", ".join(f"{cost.peak_bytes / 2**30:.1f}" for cost in own.values()),
+        )
+
+    def add_steps(self, name: str, model: Path, sizes: Sequence[Size]) -> None:
+        steps = self.arguments.steps
+        requests = {size: self.request(size, steps) for size in sizes}
+        costs = self.in_turns(
+            partial(self.time_weft, model, sizes, steps, ["encode", "step"]),
+            partial(peer.time_steps, self.arguments, model, requests),
+            self.arguments.rounds,
+        )
+        self.add_row(name, model, "encode", sizes[-1], costs)
+        for size in sizes:
+            self.add_row(name, model, "step", size, costs)
+
+    def add_decodes(self, name: str, model: Path, sizes: Sequence[Size]) -> None:
+        costs = self.in_turns(
+            partial(self.time_weft, model, sizes, 1, ["decode"]),
+            partial(peer.time_decodes, self.arguments, name, model, sizes),
+            self.arguments.decode_rounds,
+        )
+        for size in sizes:
+            self.add_row(name, model, "decode", size, costs)
+
+    def add_whole_run(self) -> None:
+        """From the start of a process to the file, on the demo model."""
+        arguments = self.arguments
+        model = Path(__file__).resolve().parent.parent / "configs/demo-model"
+        size = Size(128, 128)
+        request = {**self.request(size, 28), "max_sequence_length": 16}
+        with tempfile.TemporaryDirectory() as scratch:
+            output = f"{scratch}/out.png"
+            script = [
+                sys.executable,
+                "-c",
+                WHOLE_RUN,
+                str(model),
+                arguments.device,
+                arguments.dtype,
+                json.dumps(request),
+                output,
+            ]
+            works: list[Callable[[], object]] = [
+                partial(
+                    run_weft,
+                    arguments,
+                    ["run", "--overwrite", f"--output={output}"],
+                    model,
+                    request,
+                ),
+                partial(subprocess.run, script, check=True, capture_output=True),
+            ]
+            rounds = [[timed(work)[1] for work in works] for _ in range(arguments.rounds)]
+        ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+        seconds = {"weft": f"{ours:.3g}", "eager": f"{theirs:.3g}"}
+        print_row(
+            "demo",
+            "whole run",
+            size,
+            *(seconds.get(each, "") for each in self.contenders),
+            "",
+            theirs / ours,
+            "",
+            "",
+        )
 
 
-def compare(arguments: argparse.Namespace, name: str, model: Path) -> list[float]:
-    dtype = getattr(torch, arguments.dtype)
-    pipeline = DiffusionPipeline.from_pretrained(model, dtype=dtype).to(arguments.device)
-    pipeline.set_progress_bar_config(disable=True)
-    if arguments.compile:
-        pipeline.transformer.compile_repeated_blocks(dynamic=False)
-
-    ratios = []
-    for size in arguments.sizes or SIZES[type(pipeline).__name__]:
-        request = request_for(arguments, size)
-        operations = step_operations(pipeline, request)
-        rounds = [
-            (time_weft(arguments, model, request), time_diffusers(pipeline, request))
-            for _ in range(arguments.rounds)
-        ]
-        for phase in ("encode", "step"):
-            ours, theirs = (statistics.median(each[i][phase] for each in rounds) for i in (0, 1))
-            rate = round(operations / ours / 1e9) if phase == "step" else ""
-            print_row(name, size, phase, f"{ours:.3f}", f"{theirs:.3f}", theirs / ours, rate)
-        ratios.append(theirs / ours)
-    return ratios
+@contextmanager
+def twin_of(model: Architecture) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as scratch:
+        twins.write_twin(model, Path(scratch))
+        yield Path(scratch)
 
 
 def main() -> None:
-    parser = parser_for(__doc__, ["flux", "qwen-image", "wan-1.3b", "ltx-0.9.5"])
-    parser.add_argument("--model", type=Path, help="a folder to time in place of the twins")
-    parser.add_argument("--full", action="store_true", help="give the twins the full depth")
-    parser.add_argument("--compile", action="store_true", help="torch.compile diffusers' blocks")
-    parser.add_argument("--guided", action="store_true", help="steps with a negative branch")
-    parser.add_argument("--steps", type=int, default=3)
-    arguments = parser.parse_args()
-
-    peer = "compiled" if arguments.compile else "eager"
-    print_heading(
-        "Model", "Size", "Phase", "weft, s", f"diffusers {peer}, s", "Ratio", "weft, GFLOP/s"
+    parser = parser_for(__doc__, list(SIZES))
+    switch = argparse.BooleanOptionalAction
+    parser.add_argument("--model", type=Path, help="a folder whose steps to time, at --sizes")
+    parser.add_argument(
+        "--phases",
+        nargs="+",
+        default=["step", "decode", "whole"],
+        choices=["step", "decode", "whole"],
     )
-    ratios = compare(arguments, arguments.model.name, arguments.model) if arguments.model else []
+    parser.add_argument("--full", action=switch, help="give the twins the full depth")
+    parser.add_argument("--compile", action=switch, default=True, help="time torch.compile too")
+    parser.add_argument("--guided", action="store_true", help="steps with a negative branch")
+    parser.add_argument("--steps", type=int, default=2)
+    parser.add_argument("--decode-rounds", type=int, default=1)
+    arguments = parser.parse_args()
+    if not arguments.sizes and (arguments.model or set(arguments.of) - set(SIZES)):
+        parser.error("that model needs --sizes")
+
+    table = Table(arguments)
+    if arguments.model:
+        table.add_steps(arguments.model.name, arguments.model, arguments.sizes)
     for name in [] if arguments.model else arguments.of:
-        with tempfile.TemporaryDirectory() as scratch:
-            model = MODELS[name] if arguments.full else shallow(MODELS[name])
-            twins.write_twin(with_narrow_vae(model), Path(scratch))
-            ratios += compare(arguments, name, Path(scratch))
-    print(f"\nThe geometric mean of the steps' ratios is {statistics.geometric_mean(ratios):.2f}.")
+        if "step" in arguments.phases:
+            with twin_of(
+                with_narrow_vae(MODELS[name] if arguments.full else shallow(MODELS[name]))
+            ) as model:
+                table.add_steps(name, model, arguments.sizes or SIZES[name][0])
+        if "decode" in arguments.phases:
+            with twin_of(replace(vae_alone(MODELS[name]), stored_as=arguments.dtype)) as model:
+                table.add_decodes(name, model, arguments.sizes or SIZES[name][1])
+    if "whole" in arguments.phases and not arguments.model:
+        table.add_whole_run()
+    print()
+    for name, ratios in table.step_ratios.items():
+        if ratios:
+            print(f"The steps' geometric mean, {name}: {statistics.geometric_mean(ratios):.2f}")
 
 
 if __name__ == "__main__":

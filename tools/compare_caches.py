@@ -5,8 +5,9 @@ import argparse
 import json
 import statistics
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,7 @@ def run_in_diffusers(
 
     with in_cache_dit.cached(pipeline, table, guided=True) if table else nullcontext():
         made = [make(request) for request in batch[:1] + batch][1:]
-    return Run([picture for picture, _ in made], [seconds for _, seconds in made])
+    return Run([picture for picture, _ in made], statistics.mean(seconds for _, seconds in made))
 
 
 def calibrated(arguments: argparse.Namespace, min_ssim: float) -> Any:  # noqa: ANN401
@@ -65,21 +66,23 @@ def calibrated(arguments: argparse.Namespace, min_ssim: float) -> Any:  # noqa: 
 
 def compare_quality(arguments: argparse.Namespace) -> None:
     batch = requests(8, arguments.pictures)
-    print_heading("Engine", "Cache", "Denoising, s", "Gain", "SSIM", "Lowest", "PSNR, dB")
-
-    def show(engine: str, name: str, run: Run, exact: Run) -> None:
-        seconds = f"{statistics.mean(run.seconds):.3f}"
-        print_row(engine, name, seconds, run.gain_over(exact), *run.similarity_to(exact))
-
-    theirs = run_in_diffusers(arguments, batch, {})
-    ours = run_in_weft(arguments, batch, {})
-    for name, table in SETTINGS.items():
-        show("cache-dit", name, run_in_diffusers(arguments, batch, table), theirs)
-        show("weft", name, run_in_weft(arguments, batch, {"cache": table}), ours)
-    for min_ssim in arguments.min_ssim:
+    runners: dict[tuple[str, str], Callable[[], Run]] = {}
+    for name, table in {"none": {}, **SETTINGS}.items():
+        runners["cache-dit", name] = partial(run_in_diffusers, arguments, batch, table)
+        runners["weft", name] = partial(run_in_weft, arguments, batch, {"cache": table})
+    of_default = runners["cache-dit", "default"]().similarity_to(runners["cache-dit", "none"]())[0]
+    for min_ssim in (float(of_default), *arguments.min_ssim):
         table = calibrated(arguments, min_ssim)
-        name = f"calibrated to {min_ssim}: {sum(table.get('mask', ()))} steps computed"
-        show("weft", name, run_in_weft(arguments, batch, {"cache": table}), ours)
+        name = f"calibrated to {min_ssim}: {table.get('mask', []).count(0)} skips"
+        runners["weft", name] = partial(run_in_weft, arguments, batch, {"cache": table})
+
+    rounds = [{key: run() for key, run in runners.items()} for _ in range(arguments.rounds)]
+    seconds = {key: statistics.median(each[key].seconds for each in rounds) for key in runners}
+    print_heading("Engine", "Cache", "Denoising, s", "Gain", "SSIM", "Lowest", "PSNR, dB")
+    for (engine, name), run in rounds[0].items():
+        similarity = run.similarity_to(rounds[0][engine, "none"]) if name != "none" else [""] * 3
+        own = seconds[engine, name]
+        print_row(engine, name, f"{own:.3f}", seconds[engine, "none"] / own, *similarity)
 
 
 def time_skipped_step(arguments: argparse.Namespace, name: str, model: Path) -> None:
@@ -120,7 +123,7 @@ def time_skipped_step(arguments: argparse.Namespace, name: str, model: Path) -> 
 def main() -> None:
     parser = parser_for(__doc__, list(SIZES))
     parser.add_argument("--pictures", type=int, default=16)
-    parser.add_argument("--min-ssim", nargs="*", type=float, default=[0.999, 0.99, 0.93])
+    parser.add_argument("--min-ssim", nargs="*", type=float, default=[0.93])
     arguments = parser.parse_args()
     if arguments.pictures:
         compare_quality(arguments)

@@ -19,7 +19,7 @@ from torch.multiprocessing.spawn import ProcessException, spawn
 
 import twins
 from architectures import MODELS
-from compare import time_diffusers
+from peer import time_diffusers
 from shrinking import shallow, vae_alone, with_narrow_vae, with_small_encoders
 from timing import PROMPT, Size, parser_for, print_heading, print_row, run_weft
 

@@ -35,10 +35,7 @@ Request = dict[str, Any]
 @dataclass
 class Run:
     pictures: list[npt.NDArray[np.uint8]]
-    seconds: list[float]  # of denoising
-
-    def gain_over(self, exact: "Run") -> float:
-        return statistics.mean(exact.seconds) / statistics.mean(self.seconds)
+    seconds: float  # of denoising one, as a mean
 
     def similarity_to(self, exact: "Run") -> tuple[str, str, str]:
         """The mean SSIM, the lowest, and the mean PSNR."""
@@ -58,11 +55,15 @@ def requests(first: int, count: int) -> list[Request]:
 
 
 def weft(
-    arguments: argparse.Namespace, command: Sequence[str], tables: Mapping[str, Any], folder: Path
+    arguments: argparse.Namespace, command: Sequence[str], keys: Mapping[str, Any], folder: Path
 ) -> Any:  # noqa: ANN401
-    """Returns the report."""
-    model = {"path": str(MODEL), "device": arguments.device, "dtype": arguments.dtype}
-    job = {**tables, "model": model | tables.get("model", {})}
+    """`keys` are dotted names. Returns the report."""
+    job = {
+        **keys,
+        "model.path": str(MODEL),
+        "model.device": arguments.device,
+        "model.dtype": arguments.dtype,
+    }
     (folder / "job.toml").write_text("".join(f"{k} = {toml_value(v)}\n" for k, v in job.items()))
     line = [str(Path(arguments.weft).resolve()), *command, "job.toml", "--report=report.json"]
     finished = subprocess.run(line, capture_output=True, text=True, check=False, cwd=folder)
@@ -72,13 +73,13 @@ def weft(
 
 
 def run_in_weft(
-    arguments: argparse.Namespace, batch: list[Request], tables: Mapping[str, Any]
+    arguments: argparse.Namespace, batch: list[Request], keys: Mapping[str, Any]
 ) -> Run:
     """A first request warms it up."""
     with tempfile.TemporaryDirectory() as scratch:
-        report = weft(arguments, ["run"], {**tables, "request": batch[:1] + batch}, Path(scratch))
+        report = weft(arguments, ["run"], {**keys, "request": batch[:1] + batch}, Path(scratch))
         entries = report["requests"][1:]
         return Run(
             [np.asarray(Image.open(Path(scratch) / entry["output"])) for entry in entries],
-            [entry["seconds"]["denoise"] for entry in entries],
+            statistics.mean(entry["seconds"]["denoise"] for entry in entries),
         )

@@ -13,7 +13,7 @@ import torch
 
 BUNDLE = Path(__file__).resolve().parent.parent
 # The rest of the tests run on the CPU whatever the device.
-DEVICE_TESTS = "*Ops*:*Attention*:*Parity*:*Shards*:*TrueWidth*:*Nccl*"
+DEVICE_TESTS = "*Ops*:*Attention*:*Parity*:*Shards*:*TrueWidth*:*Nccl*:*SpeedUps*"
 
 
 def environment(scratch: Path, device: str) -> dict[str, str]:
@@ -35,7 +35,7 @@ def environment(scratch: Path, device: str) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(
-        description=__doc__, epilog="Other options go to compare.py, such as --compile."
+        description=__doc__, epilog="Other options go to compare.py, such as --no-full."
     )
     parser.add_argument("--device", default="cuda", help="cpu tries the bundle without a GPU")
     parser.add_argument("--only", choices=["tests", "benchmarks"])
@@ -44,7 +44,7 @@ def main() -> None:
         if not torch.cuda.is_available():
             raise SystemExit("gpu-check needs a CUDA GPU, and torch sees none")
         print(torch.cuda.get_device_name(), flush=True)
-        for_compare = ["--steps=28", *for_compare]
+        for_compare = ["--steps=28", "--full", "--rounds=1", *for_compare]
 
     with tempfile.TemporaryDirectory() as scratch:
         variables = environment(Path(scratch), arguments.device)
@@ -57,10 +57,8 @@ def main() -> None:
             commands.append([BUNDLE / "bin/weft_tests", f"--gtest_filter={DEVICE_TESTS}"])
         if arguments.only != "tests":
             fixed = [f"--weft={BUNDLE / 'bin/weft'}", f"--device={arguments.device}"]
+            fixed += ["--phases", "step", "decode"]  # the bundle has no demo model
             commands.append([sys.executable, BUNDLE / "tools/compare.py", *fixed, *for_compare])
-            commands.append(
-                [sys.executable, BUNDLE / "tools/compare_decoders.py", *fixed, "--rounds=1"]
-            )
         for command in commands:
             if status := subprocess.run(command, env=variables, check=False).returncode:
                 raise SystemExit(status)

@@ -3,6 +3,7 @@
 import argparse
 import json
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -34,6 +35,12 @@ class Size:
         return {key: value for key, value in keys.items() if value is not None}
 
 
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
 def parser_for(description: str | None, models: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--weft", default="build/bin/weft")
@@ -53,6 +60,10 @@ def toml_value(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def assignments(keys: Mapping[str, Any]) -> list[str]:
+    return [f"--set={key}={toml_value(value)}" for key, value in keys.items()]
+
+
 def run_weft(
     arguments: argparse.Namespace,
     command: Sequence[str],
@@ -61,14 +72,31 @@ def run_weft(
     folder: Path | None = None,
 ) -> str:
     """The request's paths are relative to `folder`."""
-    keys = {f"request.{key}": toml_value(value) for key, value in request.items()}
+    keys = {f"request.{key}": value for key, value in request.items()}
     keys |= {"model.device": arguments.device, "model.dtype": arguments.dtype}
     line = [str(Path(arguments.weft).resolve()), *command, f"--model={model}"]
-    line += [f"--set={key}={value}" for key, value in keys.items()]
+    line += assignments(keys)
     finished = subprocess.run(line, capture_output=True, text=True, check=False, cwd=folder)
     if finished.returncode != 0:
         raise SystemExit(finished.stderr)
     return finished.stdout
+
+
+def report_of_a_run(
+    arguments: argparse.Namespace,
+    model: Path,
+    request: Mapping[str, Any],
+    keys: Mapping[str, Any],
+    warm: bool = False,
+) -> dict[str, Any]:
+    """Of a fresh process. A GPU is always warmed up."""
+    with tempfile.TemporaryDirectory() as scratch:
+        command = ["run", f"--output={scratch}/out.safetensors"]
+        if warm or arguments.device != "cpu":
+            command = ["bench", "--repeat=1"]
+        command += [f"--report={scratch}/report.json", *assignments(keys)]
+        run_weft(arguments, command, model, request)
+        return dict(json.loads(Path(scratch, "report.json").read_text()))
 
 
 def now() -> float:

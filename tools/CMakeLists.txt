@@ -1,0 +1,5 @@
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  add_executable(weft_peak peak.cpp)
+  target_link_libraries(weft_peak PRIVATE OpenMP::OpenMP_CXX)
+endif()
