@@ -36,6 +36,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
 }
 STEP = Size(480, 320, 17)
 LONG = Size(832, 480, 33)
+TIMED_STEPS = 5
+ENLARGED = Size(256, 256)  # for sparge: the demo's own 64 tokens make no whole block
 ONE_STEP = {"prompt": PROMPT, "guidance_scale": 1.0, "num_inference_steps": 1, "seed": 1}
 
 
@@ -61,13 +63,13 @@ def seconds_of(
     arguments: argparse.Namespace, model: Path, size: Size, options: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, float]:
     """Of a step with each option, in turns."""
-    request = ONE_STEP | size.request() | {"num_inference_steps": 2}
+    request = ONE_STEP | size.request() | {"num_inference_steps": TIMED_STEPS}
     rounds = [
         {
             name: report_of_a_run(arguments, model, request, keys)["requests"][0]["seconds"][
                 "denoise"
             ]
-            / 2
+            / TIMED_STEPS
             for name, keys in options.items()
         }
         for _ in range(arguments.rounds)
@@ -78,13 +80,15 @@ def seconds_of(
 def compare_quality(
     arguments: argparse.Namespace, model: Path, options: Mapping[str, Mapping[str, Any]]
 ) -> None:
-    batch = requests(8, arguments.pictures)
-    exact, exact_step = run_in_weft(arguments, batch, {}), one_step(arguments, model, {})
+    exact_step = one_step(arguments, model, {})
     timed = {name: keys for name, keys in options.items() if where(arguments, name) is arguments}
     seconds = seconds_of(arguments, model, STEP, {"exact": {}, **timed})
     print_heading("Option", "SSIM", "Lowest", "PSNR, dB", "Error of a step", "Gain of a step")
     for name, keys in options.items():
         place = where(arguments, name)
+        size = ENLARGED.request() if name == "sparge" else {}
+        batch = [request | size for request in requests(8, arguments.pictures)]
+        exact = run_in_weft(arguments, batch, {})
         error = (one_step(place, model, keys) - exact_step).norm() / exact_step.norm()
         gain = seconds["exact"] / seconds[name] if name in seconds else ""
         print_row(name, *run_in_weft(place, batch, keys).similarity_to(exact), f"{error:.4f}", gain)

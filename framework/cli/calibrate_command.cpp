@@ -59,7 +59,7 @@ Report confirm(Session& session, const Engine& engine, Samples& samples,
     const Measurement measured =
         Trials(engine, samples.to_measure_on(options.samples), session.progress())
             .measure(cache_of(schedules.back(), session.blueprint()));
-    if (measured.mean.ssim >= options.min_ssim) {
+    if (measured.lowest_ssim >= options.min_ssim) {
       return {{"cache", table_of(schedules.back())},
               {"measured",
                {{"samples", options.samples},
@@ -71,7 +71,7 @@ Report confirm(Session& session, const Engine& engine, Samples& samples,
                 {"whole_gain", measured.whole_gain}}}};
     }
     session.progress().note(
-        concat("their SSIM is ", measured.mean.ssim, ", so a slower schedule follows"));
+        concat("their lowest SSIM is ", measured.lowest_ssim, ", so a slower schedule follows"));
   }
   return {{"cache", {{"method", "none"}}}};
 }
