@@ -23,7 +23,7 @@ from shrinking import shallow, with_narrow_vae, with_small_encoders
 from timing import PROMPT, Size, now, parser_for, print_heading, print_row, run_weft
 
 DBCACHE = {"method": "dbcache"}
-SETTINGS = {
+SETTINGS: dict[str, dict[str, Any]] = {
     "default": DBCACHE,
     "TaylorSeer": {**DBCACHE, "taylor_order": 1},
     "1 first block, warm-up 4": {**DBCACHE, "first_blocks": 1, "warmup_steps": 4},
@@ -60,8 +60,10 @@ def run_in_diffusers(
 
 def calibrated(arguments: argparse.Namespace, min_ssim: float) -> Any:  # noqa: ANN401
     with tempfile.TemporaryDirectory() as scratch:
-        command = ["calibrate", f"--min-ssim={min_ssim}"]
-        return weft(arguments, command, {"request": requests(0, 8)}, Path(scratch))["cache"]
+        command = ["calibrate", f"--min-ssim={min_ssim}", "--samples=16"]
+        return weft(
+            arguments, command, {"request": requests(8 + arguments.pictures, 32)}, Path(scratch)
+        )["cache"]
 
 
 def compare_quality(arguments: argparse.Namespace) -> None:

@@ -63,7 +63,7 @@ def time_steps(
     dtype = getattr(torch, arguments.dtype)
     pipeline = DiffusionPipeline.from_pretrained(model, dtype=dtype).to(arguments.device)
     pipeline.set_progress_bar_config(disable=True)
-    costs = {}
+    costs: Costs = {}
     for peer in peers(arguments):
         if peer == "compiled":
             pipeline.transformer.compile_repeated_blocks(dynamic=False)
