@@ -72,8 +72,7 @@ def compare_quality(arguments: argparse.Namespace) -> None:
     for name, table in {"none": {}, **SETTINGS}.items():
         runners["cache-dit", name] = partial(run_in_diffusers, arguments, batch, table)
         runners["weft", name] = partial(run_in_weft, arguments, batch, {"cache": table})
-    of_default = runners["cache-dit", "default"]().similarity_to(runners["cache-dit", "none"]())[0]
-    for min_ssim in (float(of_default), *arguments.min_ssim):
+    for min_ssim in arguments.min_ssim:
         table = calibrated(arguments, min_ssim)
         name = f"calibrated to {min_ssim}: {table.get('mask', []).count(0)} skips"
         runners["weft", name] = partial(run_in_weft, arguments, batch, {"cache": table})
@@ -125,7 +124,7 @@ def time_skipped_step(arguments: argparse.Namespace, name: str, model: Path) -> 
 def main() -> None:
     parser = parser_for(__doc__, list(SIZES))
     parser.add_argument("--pictures", type=int, default=16)
-    parser.add_argument("--min-ssim", nargs="*", type=float, default=[0.93])
+    parser.add_argument("--min-ssim", nargs="*", type=float, default=[0.98, 0.97, 0.93])
     arguments = parser.parse_args()
     if arguments.pictures:
         compare_quality(arguments)
