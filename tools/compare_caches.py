@@ -124,7 +124,7 @@ def time_skipped_step(arguments: argparse.Namespace, name: str, model: Path) -> 
 def main() -> None:
     parser = parser_for(__doc__, list(SIZES))
     parser.add_argument("--pictures", type=int, default=16)
-    parser.add_argument("--min-ssim", nargs="*", type=float, default=[0.98, 0.97, 0.93])
+    parser.add_argument("--min-ssim", nargs="*", type=float, default=[0.98, 0.93])
     arguments = parser.parse_args()
     if arguments.pictures:
         compare_quality(arguments)
