@@ -117,6 +117,7 @@ Outcome calibrate_command(const Options& options, Crew& crew) {
                                    " results with another number are left out"));
   }
   const Engine engine = session.load();
+  session.progress().expect_many_runs();
   const Report result = confirm(session, engine, samples, search(session, engine, samples));
   session.report().update(result);
   session.finish_report(engine);

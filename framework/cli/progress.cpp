@@ -80,7 +80,7 @@ void Progress::show_bar(const std::string& unit, int64_t done, int64_t total) {
   if (terminal_) {
     clear();
     std::cerr << line;
-  } else if (done == 1 || now - last_line_ > kLogInterval) {
+  } else if ((done == 1 && logs_first_steps_) || now - last_line_ > kLogInterval) {
     note(line);
   }
 }

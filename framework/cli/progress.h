@@ -22,6 +22,8 @@ class Progress : public Observer {
   void decoded(const std::string& unit, int64_t done, int64_t total) override;
   void poll() override;
 
+  /// For hundreds of runs: a log gets no line for each one's first step.
+  void expect_many_runs() { logs_first_steps_ = false; }
   /// A line that stays.
   void note(const std::string& line);
   /// Takes the bar off the terminal.
@@ -34,6 +36,7 @@ class Progress : public Observer {
 
   bool speaks_;
   bool terminal_;
+  bool logs_first_steps_ = true;
   Vitals* vitals_;
   Clock::time_point bar_start_;
   Clock::time_point last_line_;

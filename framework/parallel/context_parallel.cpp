@@ -29,7 +29,6 @@ ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTenso
       ring_(mesh.ring()),
       in_ulysses_(ulysses_.size()),
       in_ring_(ring_.size()),
-      main_tokens_(inputs.at(Transformer::kLatents).size(0)),
       runs_(runs) {
   for (const auto& [name, tokens] : plan_.inputs) {
     TORCH_CHECK(inputs.contains(name), "the CP plan splits ", name, ", which is not an input");
@@ -45,6 +44,9 @@ ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTenso
     TORCH_CHECK(lengths_.contains(name), "in the CP plan, ", name, " attends but is not split");
     std::ranges::transform(attending, lengths_[name], attending.begin(), std::plus());
   }
+  main_tokens_ = lengths_.contains(Transformer::kLatents)
+                     ? total_of(lengths_[Transformer::kLatents])
+                     : inputs.at(Transformer::kLatents).size(0);
   const std::vector<int64_t> main_tokens = shares_of(main_tokens_, sequence_.size());
   for (int64_t rank = 0; rank < sequence_.size(); ++rank) {
     in_ring_[rank / ulysses_.size()].append(context_then_main(attending[rank], main_tokens[rank]));
