@@ -1,6 +1,7 @@
 #include <ATen/ops/cat.h>
 
 #include "framework/weights/quantized_layer.h"
+#include "kernels/cpu/panels.h"
 #include "tests/support/ops_fixture.h"
 #include "weft/quantized_rows.h"
 
@@ -19,8 +20,9 @@ class QuantizedOps : public OpsTest {
 
   QuantizedLayer layer_of(const MatrixValues& values, std::vector<int64_t> widths,
                           Quantization format) const {
-    // LibTorch has no fp8 product with scales by row on a CPU.
-    const Ops& multiplier = format == Quantization::fp8 && emulates() ? plain : ops();
+    // On a CPU, LibTorch has no fp8 product with scales by row, and its int8 one saturates on AVX2.
+    const bool can_emulate = format == Quantization::int8 && cpu::has_int8_products();
+    const Ops& multiplier = emulates() && !can_emulate ? plain : ops();
     return {
         values, std::move(widths), format, ops(), placement(), [&](const MatrixValues& segment) {
           return multiplier.quantized_matrix(segment, placement());
