@@ -2,6 +2,8 @@
 
 #include <ATen/ops/tensor.h>
 
+#include "framework/media/result_file.h"
+
 namespace weft {
 
 Trials::Trials(const Engine& engine, const std::vector<Order>& samples, Observer& observer)
@@ -15,9 +17,7 @@ Trials::Result Trials::run(Order order, const Cache& cache) const {
   order.cache = cache;
   Denoised denoised = engine_->denoise(order, *observer_);
   std::vector<Tensor> frames;
-  const auto keep = [&](const Tensor& pixels) {
-    frames.push_back(pixels.mul(255).round_().to(at::kByte));
-  };
+  const auto keep = [&](const Tensor& pixels) { frames.push_back(to_bytes(pixels)); };
   engine_->decode(order, denoised, keep, *observer_);
   return {std::move(order), std::move(frames), denoised.seconds};
 }

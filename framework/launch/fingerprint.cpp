@@ -11,6 +11,7 @@
 #include "framework/plugins/shared_library.h"
 #include "framework/plugins/stamp.h"
 #include "framework/weights/checkpoint.h"
+#include "kernels/page_advice.h"
 #include "weft/files.h"
 
 namespace weft {
@@ -40,8 +41,7 @@ std::string sample_of(std::string_view bytes) {
   constexpr size_t kSampleBytes = 256;
   const std::string_view sample =
       bytes.substr((bytes.size() - std::min(bytes.size(), kSampleBytes)) / 2, kSampleBytes);
-  const size_t into_page = reinterpret_cast<uintptr_t>(sample.data()) % getpagesize();
-  madvise(const_cast<char*>(sample.data() - into_page), into_page + sample.size(), MADV_RANDOM);
+  advise_pages(sample, MADV_RANDOM);
   return std::string(sample);
 }
 

@@ -6,11 +6,12 @@
 #include "framework/weights/safetensors.h"
 
 namespace weft {
-namespace {
 
 Tensor to_bytes(const Tensor& pixels) {
   return pixels.mul(255).round_().to(at::kByte).contiguous();
 }
+
+namespace {
 
 class PictureWriter : public ResultWriter {
  public:

@@ -8,6 +8,9 @@
 
 namespace weft {
 
+/// Pixels in 0..1, as an 8-bit file holds them.
+Tensor to_bytes(const Tensor& pixels);
+
 /// All that a file holds besides its pixels.
 struct ResultHeader {
   Extent extent;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "kernels/page_advice.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -32,9 +33,6 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
 
 MappedFile::~MappedFile() { munmap(const_cast<char*>(bytes_.data()), bytes_.size()); }
 
-void MappedFile::forget(std::string_view part) {
-  const size_t into_page = reinterpret_cast<uintptr_t>(part.data()) % sysconf(_SC_PAGESIZE);
-  madvise(const_cast<char*>(part.data()) - into_page, part.size() + into_page, MADV_DONTNEED);
-}
+void MappedFile::forget(std::string_view part) { advise_pages(part, MADV_DONTNEED); }
 
 }  // namespace weft

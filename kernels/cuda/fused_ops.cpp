@@ -3,13 +3,12 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "kernels/chunk_moments.h"
 #include "kernels/cuda/tensor_core_matrix.h"
+#include "kernels/page_advice.h"
 #include "kernels/tensor_format.h"
 #include "weft/layers/conv.h"
 #include "weft/quantized_rows.h"
@@ -42,9 +41,9 @@ TokenParts parts_of(const Tensor& x) {
 
 /// Has the system start to read what a tensor spans of a mapped file, in large requests.
 void read_ahead(const Tensor& x) {
-  const size_t into_page = reinterpret_cast<uintptr_t>(x.data_ptr()) % sysconf(_SC_PAGESIZE);
-  madvise(static_cast<char*>(x.data_ptr()) - into_page,
-          into_page + x.size(0) * x.stride(0) * x.element_size(), MADV_WILLNEED);
+  advise_pages({static_cast<const char*>(x.const_data_ptr()),
+                static_cast<size_t>(x.size(0) * x.stride(0) * x.element_size())},
+               MADV_WILLNEED);
 }
 
 }  // namespace
