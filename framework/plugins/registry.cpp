@@ -20,8 +20,8 @@ namespace fs = std::filesystem;
 
 std::string kind_of(const Provider& provider) {
   constexpr std::array<const char*, std::variant_size_v<Provider>> kKinds = {
-      "pipeline",   "component",         "tokenizer", "scheduler",  "cp_planner",
-      "tp_planner", "attention_backend", "device",    "op_backend", "cache_method"};
+      "pipeline",          "component", "tokenizer",  "scheduler",    "cp_planner", "tp_planner",
+      "attention_backend", "device",    "op_backend", "cache_method", "name_table"};
   return kKinds.at(provider.index());
 }
 

@@ -3,12 +3,7 @@
 #include <cmath>
 
 #include "kernels/cuda/launcher.h"
-
-#ifdef __CUDACC__
-#define WEFT_HOST_DEVICE __host__ __device__ __forceinline__
-#else
-#define WEFT_HOST_DEVICE inline
-#endif
+#include "weft/packing.h"
 
 #ifdef __CUDA_ARCH__
 #define WEFT_UNROLL _Pragma("unroll")  // so that an array stays in registers

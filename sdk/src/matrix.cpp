@@ -27,6 +27,15 @@ Tensor stacked(const std::vector<Tensor>& blocks, Placement placement, const Ops
 
 }  // namespace
 
+Tensor Matrix::multiply_and_add(std::span<const Tensor> inputs, std::span<const Addend> addends,
+                                const Epilogue& epilogue, const Ops& ops) const {
+  const Tensor sum = multiply(inputs, {});
+  for (const auto& [matrix, input, first, outputs] : addends) {
+    matrix->multiply({&input, 1}, {.residual = sum.narrow(1, first, outputs)});
+  }
+  return ops.finish(sum, epilogue);
+}
+
 PlainMatrix::PlainMatrix(const MatrixValues& values, Placement placement, const Ops& ops)
     : ops_(&ops), weight_(stacked(values.row_blocks, placement, ops)) {
   if (values.bias.defined()) {

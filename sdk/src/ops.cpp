@@ -50,6 +50,10 @@ Tensor Ops::quantize(const Tensor& x, const Prologue& prologue, Quantization qua
   return quantize_rows(begin(x, prologue), quantization);
 }
 
+Arrival Ops::fetch(const Tensor& source, at::Device device) const {
+  return [source, device] { return source.to(device); };
+}
+
 std::unique_ptr<Convolution> Ops::convolution(const Tensor& weight, const Tensor& bias) const {
   return std::make_unique<PlainConvolution>(weight, bias, *this);
 }

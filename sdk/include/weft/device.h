@@ -34,11 +34,14 @@ class Device {
   virtual bool supports_nccl(int64_t /*ranks*/) const { return false; }
   /// Waits for queued work.
   virtual void synchronize() {}
-  /// Gives back memory that was kept for reuse. The host calls it after loading.
+  /// Gives back memory that was kept for reuse. The host calls it after loading and unloading.
   virtual void release_buffers() {}
   virtual int64_t peak_bytes() const = 0;
   /// The memory of one processor, for choosing a mesh; zero if it is not known.
   virtual int64_t capacity_bytes() const { return 0; }
+  /// How much of that other programs and limits leave to this one. Only a process that will compute
+  /// on the device asks, unless it is the CPU.
+  virtual int64_t available_bytes() const { return capacity_bytes(); }
 };
 
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "weft/activation.h"
+#include "weft/packing.h"
 #include "weft/quantization.h"
 #include "weft/tensor.h"
 
@@ -34,12 +35,36 @@ struct Epilogue {
   Tensor gate = {};      // [outputs]; if defined, scales the result before that addition
 };
 
+class Matrix;
+
+/// A further product, which is added to some of a product's outputs: an adapter's.
+struct Addend {
+  const Matrix* matrix;
+  Tensor input;
+  int64_t first;  // output
+  int64_t outputs;
+};
+
 /// A weight and its bias, in whatever layout, number format and shard the host chose.
 class Matrix {
  public:
   virtual ~Matrix() = default;
   /// `inputs` are [rows, width] and stand side by side. Returns [rows, outputs].
   virtual Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const = 0;
+  /// The same, with addends before the epilogue. `ops` made their matrices.
+  virtual Tensor multiply_and_add(std::span<const Tensor> inputs, std::span<const Addend> addends,
+                                  const Epilogue& epilogue, const Ops& ops) const;
+};
+
+/// Rows of a weight as a file packs them.
+struct PackedRows {
+  Tensor bytes;  // uint8 [rows, whole blocks]; the rows may lie apart
+  Packing packing;
+  Tensor scales = {};  // float32 [rows], contiguous and on the same device, or undefined
+
+  int64_t width() const {
+    return bytes.size(1) / block_size(packing).bytes * block_size(packing).values;
+  }
 };
 
 /// The values that a Matrix is made from. On the host they may lie in a mapped file, so a Matrix

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "weft/activation.h"
@@ -8,6 +9,9 @@
 #include "weft/tensor.h"
 
 namespace weft {
+
+/// Gives a tensor that is on its way to a device. Work that is queued afterwards may use it.
+using Arrival = std::function<Tensor()>;
 
 /// The operations that layers are made of, each with its plain ATen definition. That definition is
 /// the oracle for kernels, and what runs on a device that has none. An op backend overrides any of
@@ -26,6 +30,11 @@ class Ops {
                           Quantization quantization) const;
   /// Copies weights, which may lie in a mapped file, to the device. It need not wait for that.
   virtual void upload(const Tensor& target, const Tensor& source) const { target.copy_(source); }
+  /// Starts to bring weights from a mapped file to the device, beside the work that comes first.
+  virtual Arrival fetch(const Tensor& source, at::Device device) const;
+  /// The values, times their row's scale: [rows, width], where the bytes are. The plain definition
+  /// works on the host.
+  virtual Tensor unpack(const PackedRows& rows, at::ScalarType dtype) const;
   /// weight: [outputs, inputs, frames, side, side], on its device and in its format.
   virtual std::unique_ptr<Convolution> convolution(const Tensor& weight, const Tensor& bias) const;
 

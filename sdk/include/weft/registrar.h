@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "weft/device.h"
+#include "weft/names.h"
 #include "weft/pipeline.h"
 #include "weft/plans.h"
 #include "weft/step_cache.h"
@@ -27,6 +28,7 @@ using CacheFactory =
     std::function<std::unique_ptr<CacheMethod>(const Settings& table, int64_t steps, Warnings&)>;
 using CpPlanner = std::function<CpPlan(const Settings& config)>;
 using TpPlanner = std::function<TpPlan(const Settings& config, int64_t degree)>;
+using NameTableFactory = std::function<NameTable(const Settings& config)>;
 using DeviceFactory = std::function<std::unique_ptr<Device>()>;
 using OpsFactory = std::function<std::unique_ptr<Ops>()>;
 
@@ -37,9 +39,9 @@ struct AttentionFactory {
   int preference = 0;
 };
 
-using Provider =
-    std::variant<PipelineFactory, ComponentFactory, TokenizerFactory, SchedulerFactory, CpPlanner,
-                 TpPlanner, AttentionFactory, DeviceFactory, OpsFactory, CacheFactory>;
+using Provider = std::variant<PipelineFactory, ComponentFactory, TokenizerFactory, SchedulerFactory,
+                              CpPlanner, TpPlanner, AttentionFactory, DeviceFactory, OpsFactory,
+                              CacheFactory, NameTableFactory>;
 
 struct Registration {
   std::string name;
@@ -71,10 +73,13 @@ class Registrar {
         SchedulerFactory(construct<T, const Settings&, const Schedule&, Warnings&>));
   }
 
-  // A component gets the planner with the longest prefix of its class name. A final $ stands
-  // for the name's end.
+  // A component gets the planner, and the table, with the longest prefix of its class name. A
+  // final $ stands for the name's end.
   void cp_planner(std::string prefix, CpPlanner plan) { add(std::move(prefix), std::move(plan)); }
   void tp_planner(std::string prefix, TpPlanner plan) { add(std::move(prefix), std::move(plan)); }
+  void name_table(std::string prefix, NameTableFactory table) {
+    add(std::move(prefix), std::move(table));
+  }
 
   /// T is built from the job's [attention] table.
   template <class T>
