@@ -18,6 +18,8 @@ class ModelFolder : public ModelInfo {
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path path_of(const std::string& part) const;
+  /// The part's folder, for reading its weights.
+  std::filesystem::path weights_of(const std::string& part) const { return path_of(part); }
   /// The name of its folder or a part's, which unlike a path may go into a picture's metadata.
   std::string name(const std::string& part = "") const;
   std::string index_file() const { return path_ / "model_index.json"; }

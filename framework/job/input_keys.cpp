@@ -24,4 +24,18 @@ void visit_inputs(nlohmann::json& request, const PathVisitor& visit) {
   }
 }
 
+void visit_adapters(nlohmann::json& request, const PathVisitor& visit) {
+  if (!request.contains(kAdaptersKey)) {
+    return;
+  }
+  if (request[kAdaptersKey].is_object()) {
+    visit_paths(request[kAdaptersKey], "path", visit);
+    return;
+  }
+  visit_paths(request, kAdaptersKey, visit);
+  for (nlohmann::json& adapter : request[kAdaptersKey]) {
+    visit_paths(adapter, "path", visit);
+  }
+}
+
 }  // namespace weft

@@ -12,12 +12,16 @@ inline constexpr std::array kInputKeys = {
     "video", "mask",       "reference_images", "latents"};
 /// A list of tables that hold such keys in turn.
 inline constexpr const char* kConditionsKey = "conditions";
+/// A path, a table that holds one under `path`, or a list of either.
+inline constexpr const char* kAdaptersKey = "lora";
 
 using PathVisitor = std::function<void(std::string& path)>;
 
-/// The text under the key, or each text in its list. Checking the job reports other values.
+/// The text under the key, or each text in its list or table. Checking the job reports the rest.
 void visit_paths(nlohmann::json& table, const char* key, const PathVisitor& visit);
 /// Every file that a request names to be read.
 void visit_inputs(nlohmann::json& request, const PathVisitor& visit);
+/// The path of each of a request's adapters.
+void visit_adapters(nlohmann::json& request, const PathVisitor& visit);
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <random>
 
+#include "framework/hub/address.h"
 #include "framework/job/input_keys.h"
 #include "weft/error.h"
 #include "weft/files.h"
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 constexpr std::array kLocalKeys = {std::pair("model", "path"), std::pair("model", "controlnet"),
-                                   std::pair("parallel", "threads")};
+                                   std::pair("model", "files"), std::pair("parallel", "threads")};
 
 void erase_key(json& tables, const char* table, const char* key) {
   if (tables.contains(table) && tables[table].is_object()) {
@@ -135,13 +136,24 @@ void JobDocument::resolve_paths(const fs::path& base) {
     path =
         path.starts_with("~/") && home != nullptr ? home + path.substr(1) : (base / path).string();
   };
+  const auto resolve_or_mark = [&](Takes takes) {
+    return [&, takes](std::string& place) {
+      if (means_hub(place, takes, base)) {
+        place.insert(0, kHubScheme);
+      } else if (!is_on_hub(place)) {
+        resolve(place);
+      }
+    };
+  };
   const auto resolve_request = [&](json& request) {
     visit_paths(request, "output", resolve);
     visit_inputs(request, resolve);
+    visit_adapters(request, resolve_or_mark(Takes::either));
   };
   if (tables_.contains("model")) {
-    visit_paths(tables_["model"], "path", resolve);
-    visit_paths(tables_["model"], "controlnet", resolve);
+    visit_paths(tables_["model"], "path", resolve_or_mark(Takes::repository));
+    visit_paths(tables_["model"], "controlnet", resolve_or_mark(Takes::repository));
+    visit_paths(tables_["model"], "files", resolve_or_mark(Takes::file));
   }
   if (tables_.contains("defaults")) {
     resolve_request(tables_["defaults"]);

@@ -7,8 +7,8 @@
 
 namespace weft {
 
-/// A job as its user wrote it, before it is checked. Its paths are absolute, and `request` is
-/// always a list.
+/// A job as its user wrote it, before it is checked. Its paths are absolute, its Hugging Face ids
+/// begin with hf://, and `request` is always a list.
 class JobDocument {
  public:
   /// A job with one empty request, for the command line to fill in.
