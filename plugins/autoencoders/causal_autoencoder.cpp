@@ -18,10 +18,6 @@ Tensor read_statistic(const Settings& config, const std::string& key, int64_t ch
   return at::tensor(values).to(at::kFloat).view({-1, 1, 1});
 }
 
-std::vector<int64_t> read_factors(const Settings& config) {
-  return config.get<std::vector<int64_t>>("dim_mult", {1, 2, 4, 4});
-}
-
 std::vector<bool> read_halvings(const Settings& config) {
   return config.get<std::vector<bool>>("temperal_downsample", {false, true, true});
 }
@@ -47,6 +43,10 @@ std::vector<Level::Shape> read_levels(const Settings& config) {
 }
 
 }  // namespace
+
+std::vector<int64_t> read_factors(const Settings& config) {
+  return config.get<std::vector<int64_t>>("dim_mult", {1, 2, 4, 4});
+}
 
 CausalAutoencoder::CausalAutoencoder(const Settings& config, const Weights& weights)
     : latent_channels_(config.dimension("z_dim", 16)),

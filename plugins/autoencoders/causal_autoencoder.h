@@ -4,6 +4,9 @@
 
 namespace weft::autoencoders::causal {
 
+/// Each level's width over the base width, from the finest level.
+std::vector<int64_t> read_factors(const Settings& config);
+
 /// diffusers' AutoencoderKLWan and AutoencoderKLQwenImage.
 class CausalAutoencoder : public VideoAutoencoder {
  public:

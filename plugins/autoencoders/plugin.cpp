@@ -2,6 +2,7 @@
 
 #include "autoencoder_kl.h"
 #include "causal_autoencoder.h"
+#include "names.h"
 
 WEFT_PLUGIN("autoencoders")(weft::Registrar& registrar) {
   using weft::autoencoders::causal::CausalAutoencoder;
@@ -13,4 +14,7 @@ WEFT_PLUGIN("autoencoders")(weft::Registrar& registrar) {
     registrar.cp_planner(name,
                          [](const weft::Settings& /*config*/) { return weft::plan_of_bands(); });
   }
+  registrar.name_table("AutoencoderKL$", weft::autoencoders::kl_names);
+  registrar.name_table("AutoencoderKLWan", weft::autoencoders::causal_names);
+  registrar.name_table("AutoencoderKLQwenImage", weft::autoencoders::causal_names);
 }

@@ -3,6 +3,7 @@
 #include "controlnet.h"
 #include "fill.h"
 #include "kontext.h"
+#include "names.h"
 #include "pipeline.h"
 #include "planners.h"
 #include "transformer.h"
@@ -19,4 +20,5 @@ WEFT_PLUGIN("flux")(weft::Registrar& registrar) {
   registrar.cp_planner("Flux", cp_plan);
   registrar.cp_planner("FluxControlNet", controlnet_cp_plan);
   registrar.tp_planner("Flux", tp_plan);
+  registrar.name_table("Flux", name_table);
 }

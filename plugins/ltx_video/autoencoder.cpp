@@ -27,7 +27,9 @@ std::vector<T> read_by_level(const Settings& config, const std::string& key,
   return {values.rbegin(), values.rend()};
 }
 
-std::vector<Level::Shape> read_levels(const Settings& config) {
+}  // namespace
+
+std::vector<Level::Shape> read_decoder_levels(const Settings& config) {
   const auto channels =
       read_by_level<int64_t>(config, "decoder_block_out_channels", {128, 256, 512, 512}, 1);
   const size_t count = channels.size();
@@ -56,8 +58,6 @@ std::vector<Level::Shape> read_levels(const Settings& config) {
   return shapes;
 }
 
-}  // namespace
-
 LtxAutoencoder::LtxAutoencoder(const Settings& config, const Weights& weights)
     : latent_channels_(config.dimension("latent_channels", 128)),
       patch_(config.dimension("patch_size", 4)),
@@ -65,7 +65,7 @@ LtxAutoencoder::LtxAutoencoder(const Settings& config, const Weights& weights)
       latent_scale_(config.get("scaling_factor", 1.0)),
       latent_mean_(weights.parameter("latents_mean", {latent_channels_}).view({-1, 1, 1})),
       latent_deviation_(weights.parameter("latents_std", {latent_channels_}).view({-1, 1, 1})),
-      shapes_(read_levels(config)),
+      shapes_(read_decoder_levels(config)),
       in_(weights / "decoder.conv_in.conv", latent_channels_, shapes_[0].block.inputs, 3, 3),
       time_(weights / "decoder", 2 * shapes_.back().block.outputs, shapes_[0].block.timed),
       norm_out_(weights / "decoder", 1, shapes_.back().block.outputs, shapes_[0].block.timed),

@@ -6,6 +6,9 @@
 
 namespace weft::ltx_video {
 
+/// From the middle block to the finest level.
+std::vector<Level::Shape> read_decoder_levels(const Settings& config);
+
 /// diffusers' AutoencoderKLLTXVideo.
 class LtxAutoencoder : public VideoAutoencoder {
  public:
@@ -27,8 +30,8 @@ class LtxAutoencoder : public VideoAutoencoder {
   double latent_scale_;
   Tensor latent_mean_;
   Tensor latent_deviation_;
-  Tensor time_scale_;                 // undefined in files that leave it at 1000
-  std::vector<Level::Shape> shapes_;  // from the middle block to the finest level
+  Tensor time_scale_;  // undefined in files that leave it at 1000
+  std::vector<Level::Shape> shapes_;
   Conv in_;
   std::vector<Level> levels_;
   TimeEmbedder time_;

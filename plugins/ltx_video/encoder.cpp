@@ -20,56 +20,75 @@ std::vector<T> read_at_least(const Settings& config, const std::string& key,
   return values;
 }
 
+std::vector<int64_t> read_channels(const Settings& config) {
+  return read_at_least<int64_t>(config, "block_out_channels", {128, 256, 512, 512}, 1);
+}
+
+/// The last is the middle block's.
+std::vector<int64_t> read_blocks(const Settings& config, size_t levels) {
+  return read_at_least<int64_t>(config, "layers_per_block", {4, 3, 3, 3, 4}, levels + 1);
+}
+
 }  // namespace
 
-Encoder::Encoder(const Settings& config, const Weights& weights, int64_t inputs,
-                 int64_t latent_channels)
-    : channels_(read_at_least<int64_t>(config, "block_out_channels", {128, 256, 512, 512}, 1)),
-      in_(weights / "conv_in.conv", inputs, channels_.front(), 3, 3),
-      norm_out_(weights, 1, channels_.back(), /*timed=*/false),
-      out_(weights / "conv_out.conv", channels_.back(), latent_channels + 1, 3, 3) {
-  require_default(config, "encoder_causal", true);
+std::vector<Encoder::Shape> Encoder::read_levels(const Settings& config) {
   // From 0.9.5 on, downsampling changes the width, and the middle block has a level of its own.
   const bool folds = read_at_least<std::string>(config, "down_block_types", {""}, 1).back() ==
                      "LTXVideo095DownBlock3D";
-  const size_t count = channels_.size() - (folds ? 1 : 0);
-  const auto blocks =
-      read_at_least<int64_t>(config, "layers_per_block", {4, 3, 3, 3, 4}, count + 1);
+  const auto channels = read_channels(config);
+  const size_t count = channels.size() - (folds ? 1 : 0);
+  const auto blocks = read_blocks(config, count);
   const auto halves =
       read_at_least<bool>(config, "spatio_temporal_scaling", {true, true, true, false}, count);
   const auto kinds = folds ? read_at_least(config, "downsample_type",
                                            std::vector<std::string>(count, "conv"), count)
                            : std::vector<std::string>(count, "conv");
+  std::vector<Shape> levels;
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t next = channels[std::min(i + 1, channels.size() - 1)];
+    levels.push_back({channels[i], next, blocks[i],
+                      halves[i] ? std::optional(kinds[i]) : std::nullopt,
+                      !folds && next != channels[i]});
+  }
+  return levels;
+}
+
+Encoder::Encoder(const Settings& config, const Weights& weights, int64_t inputs,
+                 int64_t latent_channels)
+    : channels_(read_channels(config)),
+      in_(weights / "conv_in.conv", inputs, channels_.front(), 3, 3),
+      norm_out_(weights, 1, channels_.back(), /*timed=*/false),
+      out_(weights / "conv_out.conv", channels_.back(), latent_channels + 1, 3, 3) {
+  require_default(config, "encoder_causal", true);
   const double eps = config.get("resnet_norm_eps", 1e-6);
   const auto shape = [&](int64_t from, int64_t to) {
     return BlockShape{from, to, false, false, eps};
   };
 
-  for (size_t i = 0; i < count; ++i) {
+  for (const auto& [width, next, blocks, downsampling, widens] : read_levels(config)) {
     const Weights scope = weights / "down_blocks" / std::ssize(stages_);
-    const int64_t width = channels_[i];
-    const int64_t next = channels_[std::min(i + 1, channels_.size() - 1)];
-    stages_.push_back({(scope / "resnets").stack<ResidualBlock>(blocks[i], shape(width, width))});
+    stages_.push_back({(scope / "resnets").stack<ResidualBlock>(blocks, shape(width, width))});
     Stage& stage = stages_.back();
-    if (halves[i] && kinds[i] == "conv") {
+    if (downsampling == "conv") {
       stage.strided.emplace(scope / "downsamplers.0.conv", width, DownsamplingConv::Padding::all,
                             3);
-    } else if (halves[i]) {
-      const int64_t side = kinds[i] == "temporal" ? 1 : 2;
-      const int64_t frames = kinds[i] == "spatial" ? 1 : 2;
+    } else if (downsampling) {
+      const int64_t side = downsampling == "temporal" ? 1 : 2;
+      const int64_t frames = downsampling == "spatial" ? 1 : 2;
       stage.folding =
           Folding{{scope / "downsamplers.0.conv.conv", width, next / (frames * side * side), 3, 3},
                   side,
                   frames == 2,
                   next};
     }
-    if (!folds && next != width) {
+    if (widens) {
       stage.widening.emplace(scope / "conv_out", shape(width, next));
     }
   }
+  const int64_t middle_blocks = read_blocks(config, stages_.size()).back();
   stages_.push_back(
       {(weights / "mid_block.resnets")
-           .stack<ResidualBlock>(blocks.back(), shape(channels_.back(), channels_.back()))});
+           .stack<ResidualBlock>(middle_blocks, shape(channels_.back(), channels_.back()))});
 }
 
 void Encoder::Folding::add_to(FrameChain& chain) const {

@@ -8,6 +8,16 @@ namespace weft::ltx_video {
 /// The encoder of AutoencoderKLLTXVideo, after the pixels of a patch have become channels.
 class Encoder {
  public:
+  struct Shape {
+    int64_t width;
+    int64_t next_width;
+    int64_t blocks;
+    std::optional<std::string> downsampling;  // its kind
+    bool widens;                              // in a block of its own, after that
+  };
+  /// From the finest level, without the middle block.
+  static std::vector<Shape> read_levels(const Settings& config);
+
   Encoder(const Settings& config, const Weights& weights, int64_t inputs, int64_t latent_channels);
   /// Returns what Encoding::of_moments() takes.
   Tensor operator()(const FrameSource& frames) const;

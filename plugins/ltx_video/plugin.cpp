@@ -2,6 +2,7 @@
 
 #include "autoencoder.h"
 #include "conditions.h"
+#include "names.h"
 #include "planners.h"
 #include "transformer.h"
 #include "upsample_pipeline.h"
@@ -20,4 +21,6 @@ WEFT_PLUGIN("ltx_video")(weft::Registrar& registrar) {
   registrar.tp_planner("LTXVideo", tp_plan);
   registrar.cp_planner("AutoencoderKLLTXVideo",
                        [](const weft::Settings& /*config*/) { return weft::plan_of_bands(); });
+  registrar.name_table("LTXVideo", transformer_names);
+  registrar.name_table("AutoencoderKLLTXVideo", autoencoder_names);
 }

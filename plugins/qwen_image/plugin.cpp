@@ -2,6 +2,7 @@
 
 #include "controlnet.h"
 #include "edit.h"
+#include "names.h"
 #include "pipeline.h"
 #include "planners.h"
 #include "transformer.h"
@@ -18,4 +19,5 @@ WEFT_PLUGIN("qwen_image")(weft::Registrar& registrar) {
   registrar.cp_planner("QwenImage", cp_plan);
   registrar.cp_planner("QwenImageControlNet", controlnet_cp_plan);
   registrar.tp_planner("QwenImage", tp_plan);
+  registrar.name_table("QwenImage", name_table);
 }

@@ -1,6 +1,7 @@
 #include "weft/plugin.h"
 
 #include "clip.h"
+#include "names.h"
 #include "planners.h"
 #include "qwen2.h"
 #include "t5.h"
@@ -20,6 +21,11 @@ WEFT_PLUGIN("text_encoders")(weft::Registrar& registrar) {
   registrar.tp_planner("T5EncoderModel", weft::text::t5_tp_plan);
   registrar.tp_planner("UMT5EncoderModel", weft::text::umt5_tp_plan);
   registrar.tp_planner("Qwen2_5_VLForConditionalGeneration", weft::text::qwen2_tp_plan);
+  registrar.name_table("CLIPTextModel$", weft::text::clip_names);
+  registrar.name_table("CLIPVisionModel", weft::text::clip_vision_names);
+  registrar.name_table("T5EncoderModel", weft::text::t5_names);
+  registrar.name_table("UMT5EncoderModel", weft::text::umt5_names);
+  registrar.name_table("Qwen2_5_VLForConditionalGeneration", weft::text::qwen2_names);
   for (const char* suffix : {"", "Fast"}) {
     registrar.tokenizer<weft::text::ClipTokenizer>(weft::concat("CLIPTokenizer", suffix));
     registrar.tokenizer<weft::text::Qwen2Tokenizer>(weft::concat("Qwen2Tokenizer", suffix));

@@ -1,6 +1,7 @@
 #include "weft/plugin.h"
 
 #include "image_to_video.h"
+#include "names.h"
 #include "padded_text_attention.h"
 #include "planners.h"
 #include "vace.h"
@@ -18,4 +19,6 @@ WEFT_PLUGIN("wan")(weft::Registrar& registrar) {
   registrar.cp_planner("WanVACETransformer3D", vace_cp_plan);
   registrar.tp_planner("WanVACETransformer3D", vace_tp_plan);
   registrar.attention_backend<PaddedTextAttention>("wan_padded_text", /*preference=*/30);
+  registrar.name_table("WanTransformer3D", name_table);
+  registrar.name_table("WanVACETransformer3D", name_table);
 }

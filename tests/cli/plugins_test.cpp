@@ -37,6 +37,7 @@ TEST_F(Plugins, FluxRegistersItsPipelinePlannersAndTransformer) {
               testing::ElementsAre("FluxTransformer2DModel", "FluxControlNetModel"));
   EXPECT_THAT(registers["cp_planner"], testing::ElementsAre("Flux", "FluxControlNet"));
   EXPECT_THAT(registers["tp_planner"], testing::ElementsAre("Flux"));
+  EXPECT_THAT(registers["name_table"], testing::ElementsAre("Flux"));
 }
 
 TEST_F(Plugins, WithoutItsFileTheHostKnowsNothingOfFlux) {
