@@ -27,7 +27,7 @@ for binary in "${binaries[@]}"; do
   patchelf --remove-rpath "$binary" # gpu_check.py says where the libraries are
 done
 
-mapfile -t pins < <(grep -E '^(diffusers|ftfy|protobuf|sentencepiece|wcwidth)==' tools/requirements.txt)
+mapfile -t pins < <(grep -E '^(diffusers|ftfy|gguf|protobuf|sentencepiece|wcwidth)==' tools/requirements.txt)
 for version in 3.11 3.12 3.13; do
   "$python" -m pip download --quiet --no-deps --python-version $version --dest "$bundle/wheels" "${pins[@]}"
 done

@@ -10,6 +10,7 @@ import transformers
 
 import encoder_references
 import family_references
+import file_references
 import output_references
 import picture_references
 import pipeline_references
@@ -33,6 +34,7 @@ def main():
     with torch.no_grad():
         pipeline_references.write_pictures(folder)
         task_references.write_tasks(folder)
+        file_references.write_files(folder)
         pipeline_references.write_true_width_step(folder)
         pipeline_references.write_true_width_videos(folder)
         if not arguments.device_tests:

@@ -74,6 +74,28 @@ FOR_CACHE = {
     "vace": FOR_TASKS["vace"],
 }
 
+# GGUF's blocks hold 32 values, and those of its K-quants 256.
+FOR_K_QUANTS = small(models.FLUX, 4, 64, num_single_layers=1).but(
+    transformer={"joint_attention_dim": 256},
+    text_encoder_2={"d_model": 256, "d_ff": 512, "num_heads": 32},
+)
+WAN_FOR_BLOCKS = (
+    OTHER_FAMILIES["wan22"]
+    .with_experts(text_dim=64, ffn_dim=96)
+    .but(text_encoder={"d_model": 64, "d_ff": 96, "num_heads": 4})
+)
+NARROW_QWEN = small(models.QWEN_IMAGE, 4, 16, joint_attention_dim=64)
+QWEN_FOR_BLOCKS = NARROW_QWEN.but(
+    text_encoder={
+        "text_config": {
+            **NARROW_QWEN.parts["text_encoder"][1]["text_config"],
+            "hidden_size": 64,
+            "intermediate_size": 96,
+            "num_attention_heads": 8,
+        }
+    }
+)
+
 
 def wide(model):
     return shrinking.with_small_encoders(shrinking.shallow(model))
