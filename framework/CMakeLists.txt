@@ -1,3 +1,6 @@
+# The host has no hot loops of its own, and compiles much faster without the higher levels.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 find_package(tomlplusplus 3.3 REQUIRED)
 pkg_check_modules(media REQUIRED IMPORTED_TARGET libpng libturbojpeg libwebp libwebpdemux)
 # LibTorch holds Gloo's code but not its headers.

@@ -10,6 +10,9 @@ set_source_files_properties(cli/calibrate_test.cpp cli/demo_test.cpp cli/decode_
 set_source_files_properties(cli/launchers_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             WEFT_PYTHON="${WEFT_PYTHON}")
 add_custom_target(tests DEPENDS weft_tests)
+# These only wait for the program, and take longer to optimise than to run.
+file(GLOB drivers CONFIGURE_DEPENDS cli/*.cpp framework/*.cpp parity/*.cpp support/*.cpp)
+set_source_files_properties(${drivers} PROPERTIES COMPILE_OPTIONS -O0)
 
 # A plugin exports only its entry point, so the tests compile Wan's prompt cleaning themselves.
 file(GLOB cleaning CONFIGURE_DEPENDS ../plugins/wan/prompt_cleaning.cpp ../plugins/wan/text/*.cpp)
