@@ -14,7 +14,7 @@ if(WEFT_HAS_CUDA)
   target_include_directories(weft_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/sdk/include)
   target_compile_options(weft_gpu_kernels PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
 
-  weft_add_plugin(cuda cuda/graph_recorder.cpp cuda/module.cpp)
+  weft_add_plugin(cuda cuda/graph_recorder.cpp cuda/module.cpp cuda/prefetcher.cpp)
   target_link_libraries(cuda PRIVATE weft_gpu_kernels weft_kernels weft::torch_cuda)
   set_target_properties(cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft)
   install(TARGETS cuda DESTINATION lib/weft)

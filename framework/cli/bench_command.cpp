@@ -14,6 +14,7 @@ double median(std::vector<Seconds> runs, double Seconds::*phase) {
 }
 
 Denoised run_once(const Engine& engine, const Order& order, Progress& progress) {
+  engine.forget_prompts();
   Denoised denoised = engine.denoise(order, progress);
   const auto discard = [](const Tensor& /*pixels*/) {};
   engine.decode(order, denoised, discard, progress);
@@ -28,7 +29,7 @@ Report measure(const Engine& engine, const Order& order, int64_t repeat, Progres
     runs.push_back(run_once(engine, order, progress).seconds);
   }
   const Seconds typical{median(runs, &Seconds::encode), median(runs, &Seconds::denoise),
-                        median(runs, &Seconds::decode)};
+                        median(runs, &Seconds::decode), first.adapt};
   Report entry = report_request(order, typical, warm_up.skipped);
   entry["seconds"]["step"] = typical.denoise / std::max(entry["steps"].get<double>(), 1.0);
   entry["seconds"]["first_run"] = first.encode + first.denoise + first.decode;

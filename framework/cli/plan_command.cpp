@@ -10,12 +10,6 @@ namespace {
 
 constexpr size_t kMeshesShown = 8;
 
-std::string size_text(double bytes) {
-  const bool is_large = bytes >= 0x1p30;
-  return concat(std::fixed, std::setprecision(1), bytes / (is_large ? 0x1p30 : 0x1p20),
-                is_large ? " GiB" : " MiB");
-}
-
 /// On one line, as TOML.
 std::string toml_text(const Report& value) {
   if (!value.is_structured()) {
@@ -103,7 +97,7 @@ void print_candidates(const Report& report) {
 
 void print_plan(const Report& report, const Layout& layout) {
   const Report& hardware = report["hardware"];
-  std::cout << "Mesh: " << layout.degrees.text()
+  std::cout << "Mesh: " << layout.degrees.text() << "\nOffload: " << offload_name(layout.offload)
             << "\nTimes and peaks are predictions for the whole job, not measurements.\n"
             << "Hardware: " << hardware["name"].get<std::string>() << ", "
             << hardware["ranks_per_machine"] << " to a machine, "

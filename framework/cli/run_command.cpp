@@ -99,6 +99,7 @@ Outcome run_command(const Options& options, Crew& crew) {
   for (size_t index = 0; index < orders.size(); ++index) {
     const Order& order = orders[index];
     progress.poll();
+    engine.encode_ahead(std::span(orders).subspan(index), progress);
     announce_order(session, concat("request ", index + 1, "/", orders.size()), order);
     Denoised denoised = engine.denoise(order, progress);
     if (!session.leads()) {

@@ -64,6 +64,7 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
   }
   orders_ = saved != nullptr ? std::vector{saved->order(job_, blueprint_)}
                              : take_orders(job_, blueprint_, Settings(base, ""));
+  crew.require_same("adapters", [&] { return adapters_fingerprint(blueprint_); });
   layout_.emplace(agreed_arrangement(), job_.parallel, blueprint_, registry_);
   if (job_.graphs && layout_->fsdp && layout_->degrees.ranks() > layout_->degrees.tensor) {
     throw InputError(
@@ -99,11 +100,26 @@ Job Session::agreed_job(const SavedLatents* saved) {
 
 Arrangement Session::agreed_arrangement() {
   const Hardware hardware(job_, *chosen_.device, crew_->ranks_on_machine());
-  return arrangement_of(crew_->follow("arrangement", [&] {
-    return keys_of(
-        planner_.emplace(job_.parallel, blueprint_, registry_, hardware, orders_, progress_)
-            .choose(warnings_));
-  }));
+  if (options_->command == Command::decode) {
+    return {};
+  }
+  const nlohmann::json decision = crew_->follow("arrangement", [&] {
+    Planner& planner = planner_.emplace(job_, blueprint_, registry_, hardware, orders_, progress_);
+    const Arrangement chosen = planner.choose(warnings_);
+    if (const auto shortage = planner.shortage()) {
+      if (options_->command != Command::plan) {
+        throw InputError(*shortage);
+      }
+      warnings_.push_back(*shortage);
+    } else if (!job_.offload && chosen.offload != Offload::none) {
+      progress_.note(concat("model.offload is \"", offload_name(chosen.offload), "\", to fit the ",
+                            size_text(hardware.memory_bytes), " that there is"));
+    }
+    return nlohmann::json{{"parallel", keys_of(chosen)}, {"offload", chosen.offload}};
+  });
+  Arrangement arrangement = arrangement_of(decision["parallel"]);
+  arrangement.offload = decision["offload"];
+  return arrangement;
 }
 
 Outcome Session::supervise_ranks() const {
@@ -138,8 +154,10 @@ Engine Session::load() {
     }
   }
   progress_.note(concat(
-      "loaded ", blueprint_.folder().name(), " in ", duration_text(seconds), " on ",
-      device.description(),
+      layout_->offload == Offload::none
+          ? concat("loaded ", blueprint_.folder().name(), " in ", duration_text(seconds))
+          : concat("the parts of ", blueprint_.folder().name(), " are loaded as they run"),
+      " on ", device.description(),
       degrees.ranks() > 1
           ? concat(", ", degrees.ranks(), " ranks: ", degrees.text(), layout_->fsdp ? ", fsdp" : "")
           : ""));

@@ -1,6 +1,9 @@
 #include "framework/engine/blueprint.h"
 
+#include "framework/adapters/adapted_loader.h"
 #include "framework/engine/attention_choice.h"
+#include "framework/hub/address.h"
+#include "framework/hub/locate.h"
 #include "framework/weights/checkpoint.h"
 #include "framework/weights/random_weights.h"
 
@@ -40,28 +43,50 @@ void require_replayable(const Transformer& transformer, const std::string& class
   }
 }
 
-/// Null if random weights are to stand in.
-std::shared_ptr<TensorSource> open_checkpoint(const std::filesystem::path& folder,
-                                              MissingWeights missing) {
-  try {
-    return std::make_shared<Checkpoint>(folder);
-  } catch (const InputError&) {
-    if (missing == MissingWeights::refuse ||
-        (missing == MissingWeights::make_random && Checkpoint::find(folder))) {
-      throw;
+NameTable names_of(const PlannedComponent& component, const Registry& registry) {
+  const std::string& kind = component.class_name;
+  return with_usual_prefixes(registry.has_planner<NameTableFactory>(kind)
+                                 ? registry.planner<NameTableFactory>(kind, kind)(component.config)
+                                 : NameTable(),
+                             component.name, takes_steps(component.role));
+}
+
+void refuse_idle_files(const Job& job, const std::vector<ComponentUse>& uses) {
+  std::vector<std::string> names(uses.size());
+  std::ranges::transform(uses, names.begin(), &ComponentUse::name);
+  for (const auto& [name, file] : job.files) {
+    if (std::ranges::count(names, name) == 0) {
+      throw InputError("model.files.", name, ": the job has no such component; it has ",
+                       comma_list(names));
     }
-    return nullptr;
   }
+}
+
+const Ops& plain_ops() {
+  static const Ops ops;
+  return ops;
 }
 
 }  // namespace
 
-std::unique_ptr<Component> PlannedComponent::rehearse(const TpPlan& plan, int64_t degree) const {
-  static const Ops plain;
-  ShardLoader loader(*source, plain, {at::kMeta, dtype}, {{plan, Group(0, degree)}}, attention);
+std::unique_ptr<Component> PlannedComponent::build(ShardLoader& loader) const {
   loader.want(extras);
-  auto hollow = make(config, Weights(loader));
+  auto component = make(config, Weights(loader));
   loader.finish();
+  return component;
+}
+
+void PlannedComponent::rehearse_with(const Adapters& adapters) const {
+  const LargeLayers none;
+  AdaptedSource adapted(*source, name, names, adapters, /*hollow=*/true);
+  AdaptedLoader loader(adapted, none, plain_ops(), {at::kMeta, dtype}, {}, attention);
+  build(loader);
+}
+
+std::unique_ptr<Component> PlannedComponent::rehearse(const TpPlan& plan, int64_t degree) const {
+  ShardLoader loader(*source, plain_ops(), {at::kMeta, dtype}, {{plan, Group(0, degree)}},
+                     attention);
+  auto hollow = build(loader);
   if (quantization != Quantization::none && !loader.has_blocks()) {
     throw InputError("model.quantize: ", class_name,
                      " has no linear layer in a numbered block, such as blocks.0");
@@ -102,10 +127,75 @@ std::vector<ComponentUse> Blueprint::uses_of(const std::vector<Settings>& reques
   return uses;
 }
 
+void Blueprint::find_weights(PlannedComponent& component, const Job& job) {
+  const auto file = job.files.find(component.name);
+  const bool is_single = file != job.files.end();
+  std::shared_ptr<Checkpoint> checkpoint;
+  try {
+    component.stored_in = is_single ? local_file(file->second) : folder_.weights_of(component.name);
+    component.source = checkpoint = std::make_shared<Checkpoint>(component.stored_in);
+  } catch (const InputError&) {
+    const bool is_absent = !is_single && !Checkpoint::find(folder_.path_of(component.name));
+    if (missing_ == MissingWeights::refuse ||
+        (missing_ == MissingWeights::make_random && !is_absent)) {
+      throw;
+    }
+    component.stored_in.clear();
+    component.source = std::make_shared<RandomWeights>();
+    random_components_.push_back(component.name);
+  }
+  if (checkpoint && is_single) {
+    checkpoint->fit(component.names, [&] { component.rehearse(); });
+  }
+}
+
+std::shared_ptr<const Adapter> Blueprint::adapter(const std::string& place,
+                                                  const std::string& file_name,
+                                                  const PlannedComponent& target) const {
+  const std::array key = {place, file_name, target.name};
+  if (adapters_.contains(key)) {
+    return adapters_.at(key);
+  }
+  std::filesystem::path file;
+  try {
+    file = local_file(place, file_name);
+  } catch (const InputError&) {
+    if (missing_ != MissingWeights::assume) {
+      throw;
+    }
+  }
+  if (missing_ == MissingWeights::assume && is_on_hub(place) && !std::filesystem::exists(file)) {
+    return nullptr;
+  }
+  Adapter::Tables encoders;
+  for (const PlannedComponent& component : components_) {
+    if (component.role == Role::text_encoder) {
+      encoders[component.name] = component.names;
+    }
+  }
+  const auto adapter = std::make_shared<const Adapter>(file, target.name, target.names, encoders);
+  for (const PlannedComponent& component : components_) {
+    if (adapter->changes().contains(component.name)) {
+      component.rehearse_with({{adapter}});
+    }
+  }
+  return adapters_[key] = adapter;
+}
+
+std::vector<std::filesystem::path> Blueprint::adapter_files() const {
+  std::vector<std::filesystem::path> files;
+  files.reserve(adapters_.size());
+  for (const auto& [key, adapter] : adapters_) {
+    files.push_back(adapter->tensors().path());
+  }
+  return files;
+}
+
 Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& device,
                      MissingWeights missing, Phases phases)
     : folder_(job.model, registry, phases, job.controlnets),
       registry_(&registry),
+      missing_(missing),
       is_named_(job.pipeline),
       own_(job.pipeline ? make_pipeline(*job.pipeline, "model.pipeline")
                         : make_pipeline(folder_.pipeline_class(), folder_.index_file())),
@@ -116,7 +206,11 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
         registry.get<SchedulerFactory>(folder_.class_of("scheduler"), folder_.index_file());
   }
 
-  for (const auto& [name, role, extras] : uses_of(job.requests)) {
+  const std::vector<ComponentUse> uses = uses_of(job.requests);
+  if (phases == Phases::all) {
+    refuse_idle_files(job, uses);
+  }
+  for (const auto& [name, role, extras] : uses) {
     if (phases == Phases::decoding && role != Role::autoencoder) {
       continue;
     }
@@ -131,17 +225,15 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
         .config = folder_.config(name),
         .make = registry.get<ComponentFactory>(
             class_name, role == Role::controlnet ? "model.controlnet" : folder_.index_file()),
-        .source = open_checkpoint(folder_.path_of(name), missing),
+        .source = nullptr,
         .attention = attention_chooser(takes_steps(role) ? job.attention : Settings(), registry,
                                        {device.type(), dtype}, replays),
         .extras = phases == Phases::all ? extras : std::vector<std::string>(),
         .quantization = quantization_for(role, job, device),
         .replays = replays};
 
-    if (!component.source) {
-      component.source = std::make_shared<RandomWeights>();
-      random_components_.push_back(name);
-    }
+    component.names = names_of(component, registry);
+    find_weights(component, job);
     const auto hollow = component.rehearse();
     if (role == Role::autoencoder && job.vae.tiled &&
         (name == "vae" || dynamic_cast<const Decoder*>(hollow.get()) != nullptr)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/adapters/adapter.h"
 #include "framework/decoding/tile_grid.h"
 #include "framework/engine/model_folder.h"
 #include "framework/job/job.h"
@@ -13,6 +14,10 @@ inline bool takes_steps(Role role) { return role == Role::transformer || role ==
 struct PlannedComponent {
   /// Builds it from tensors without values, to find every fault in its files and in a TP plan.
   std::unique_ptr<Component> rehearse(const TpPlan& plan = {}, int64_t degree = 1) const;
+  /// The same for the faults of adapters, which must all change it.
+  void rehearse_with(const Adapters& adapters) const;
+  /// Throws if a tensor or a rule is left over.
+  std::unique_ptr<Component> build(ShardLoader& loader) const;
 
   std::string name;
   std::string class_name;
@@ -27,6 +32,8 @@ struct PlannedComponent {
   int64_t blocks = 0;                  // of a transformer
   Quantization quantization = Quantization::none;
   bool replays = false;  // its blocks, as graphs
+  NameTable names = {};
+  std::filesystem::path stored_in = {};  // a folder or a file; empty if the weights are random
 };
 
 enum class MissingWeights : std::uint8_t {
@@ -65,6 +72,13 @@ class Blueprint {
   /// The components whose weights are random.
   const std::vector<std::string>& random_components() const { return random_components_; }
 
+  /// An adapter that fits the model; null if it is yet to be fetched, and weights are assumed. Each
+  /// is opened and checked once.
+  std::shared_ptr<const Adapter> adapter(const std::string& place, const std::string& file_name,
+                                         const PlannedComponent& target) const;
+  /// The files of those that have been asked for.
+  std::vector<std::filesystem::path> adapter_files() const;
+
   /// Whether the pipeline has a transformer, and so a scheduler.
   bool denoises() const { return static_cast<bool>(make_scheduler_); }
   /// The folder's config under the job's [scheduler] table, and under the request's.
@@ -81,12 +95,15 @@ class Blueprint {
   NamedPipeline make_pipeline(const std::string& class_name, const std::string& asker) const;
   /// Of all the pipelines that the requests take.
   std::vector<ComponentUse> uses_of(const std::vector<Settings>& requests) const;
+  void find_weights(PlannedComponent& component, const Job& job);
 
   ModelFolder folder_;
   const Registry* registry_;
+  MissingWeights missing_;
   bool is_named_;
   NamedPipeline own_;
   mutable std::map<std::string, NamedPipeline> siblings_;  // made as requests call for them
+  mutable std::map<std::array<std::string, 3>, std::shared_ptr<const Adapter>> adapters_;
   std::vector<PlannedComponent> components_;
   std::vector<std::string> random_components_;
   Settings scheduler_config_;

@@ -23,25 +23,39 @@ Tensor for_pixel_sink(const Tensor& frame) {
   return frame.to(at::kFloat).permute({1, 2, 0}).mul(0.5).add_(0.5).clamp_(0, 1).contiguous().cpu();
 }
 
-LoadedComponents load(const Blueprint& blueprint, const Layout& layout,
-                      const Engine::Resources& resources, Observer& observer) {
-  const c10::InferenceMode inference;
-  at::set_num_threads(resources.threads);
-  return {blueprint.folder(), blueprint.components(), layout, resources.site, observer};
+std::vector<NamedTensors> copies_on_host(std::vector<NamedTensors> branches) {
+  for (NamedTensors& branch : branches) {
+    for (auto& [name, tensor] : branch) {
+      tensor = copy_on_host(tensor);
+    }
+  }
+  return branches;
+}
+
+size_t bytes_in(const std::vector<NamedTensors>& branches) {
+  size_t sum = 0;
+  for (const NamedTensors& branch : branches) {
+    for (const auto& [name, tensor] : branch) {
+      sum += tensor.nbytes();
+    }
+  }
+  return sum;
 }
 
 }  // namespace
 
 Engine::Engine(const Blueprint& blueprint, const Layout& layout, const Resources& resources,
                Observer& observer)
-    : blueprint_(&blueprint),
-      resources_(resources),
-      loaded_(load(blueprint, layout, resources, observer)) {
-  resources_.device->release_buffers();
+    : blueprint_(&blueprint), resources_(resources) {
+  const c10::InferenceMode inference;
+  at::set_num_threads(resources.threads);
+  const auto release = [device = resources.device] { device->release_buffers(); };
+  state_ = std::make_unique<State>(State{
+      {blueprint.folder(), blueprint.components(), layout, resources.site, release, observer}});
 }
 
 double Engine::timed(Role role, const std::function<void()>& phase) const {
-  const bool alone = mesh().leads() && loaded_.ranks_of(role) == 1;
+  const bool alone = mesh().leads() && state_->loaded.ranks_of(role) == 1;
   const int threads = alone ? resources_.solo_threads : resources_.threads;
   if (threads != at::get_num_threads()) {
     at::set_num_threads(threads);
@@ -52,6 +66,39 @@ double Engine::timed(Role role, const std::function<void()>& phase) const {
   });
 }
 
+double Engine::encode(const Order& order, std::vector<NamedTensors>& conditioning,
+                      Observer& observer) const {
+  if (const auto known = state_->ahead.find(order.task); known != state_->ahead.end()) {
+    conditioning = copies_on_host(known->second.conditioning);
+    return std::exchange(known->second.seconds, 0);
+  }
+  return timed(Role::text_encoder, [&] {
+    conditioning = order.task->encode(Submodules(state_->loaded, state_->prompts, observer));
+  });
+}
+
+void Engine::encode_ahead(std::span<const Order> orders, Observer& observer) const {
+  constexpr size_t kMostBytes = size_t{256} << 20;
+  auto& ahead = state_->ahead;
+  if (state_->loaded.offload() == Offload::none || orders.empty() ||
+      ahead.contains(orders.front().task)) {
+    return;
+  }
+  const c10::InferenceMode inference;
+  observer.begin("encoding");
+  ahead.clear();
+  size_t bytes = 0;
+  for (auto order = orders.begin(); order != orders.end() && bytes < kMostBytes; ++order) {
+    if (!ahead.contains(order->task)) {
+      state_->loaded.adapt(order->adapters, observer);
+      std::vector<NamedTensors> conditioning;
+      const double seconds = encode(*order, conditioning, observer);
+      bytes += bytes_in(conditioning);
+      ahead[order->task] = {copies_on_host(conditioning), seconds};
+    }
+  }
+}
+
 Denoised Engine::denoise(const Order& order, Observer& observer) const {
   const c10::InferenceMode inference;
   const Task& task = *order.task;
@@ -60,18 +107,19 @@ Denoised Engine::denoise(const Order& order, Observer& observer) const {
   const auto scheduler = scheduler_of(order, *blueprint_);
 
   observer.begin("encoding");
-  const Submodules submodules(loaded_, observer);
+  result.seconds.adapt = seconds_of([&] { state_->loaded.adapt(order.adapters, observer); });
+  const Submodules submodules(state_->loaded, state_->prompts, observer);
   Encoded encoded;
-  result.seconds.encode =
-      timed(Role::text_encoder, [&] { encoded.conditioning = task.encode(submodules); });
+  result.seconds.encode = encode(order, encoded.conditioning, observer);
   result.seconds.encode += timed(Role::autoencoder, [&] {
     encoded.start = task.start(submodules, result.noise, first_sigma(scheduler.get()));
   });
   result.seconds.denoise = timed(Role::transformer, [&] {
     Tensor latents = encoded.start.latents;
     if (scheduler) {
-      Denoiser denoiser(loaded_.stacks(), mesh(), task, encoded, *scheduler, order.cache.get(),
-                        result.noise, observer);
+      const Stacks stacks = state_->loaded.stacks(observer);
+      Denoiser denoiser(stacks, mesh(), task, encoded, *scheduler, order.cache.get(), result.noise,
+                        observer);
       latents = denoiser.run();
       result.skipped = denoiser.skipped_steps();
     }
@@ -101,11 +149,12 @@ void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sin
   const c10::InferenceMode inference;
   const auto stream = [&](const FrameSink& take) {
     return timed(Role::autoencoder, [&] {
-      order.task->stream(Submodules(loaded_, observer), denoised.latents, denoised.noise, take);
+      order.task->stream(Submodules(state_->loaded, state_->prompts, observer), denoised.latents,
+                         denoised.noise, take);
     });
   };
   if (!mesh().leads()) {
-    if (mesh().rank() < loaded_.ranks_of(Role::autoencoder)) {
+    if (mesh().rank() < state_->loaded.ranks_of(Role::autoencoder)) {
       stream([](const Tensor& /*frames*/) {});
     }
     return;
@@ -137,8 +186,8 @@ void Engine::decode(const Order& order, Denoised& denoised, const PixelSink& sin
 
 std::vector<RankUsage> Engine::usage() const {
   const Group world = mesh().world();
-  const Tensor own =
-      at::tensor({loaded_.weight_bytes(), resources_.device->peak_bytes(), mesh().sent_bytes()});
+  const Tensor own = at::tensor(
+      {state_->loaded.weight_bytes(), resources_.device->peak_bytes(), mesh().sent_bytes()});
   std::vector<RankUsage> ranks;
   for (const Tensor& row :
        world.gather(own.unsqueeze(0), 0, std::vector<int64_t>(world.size(), 1)).unbind()) {

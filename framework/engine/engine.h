@@ -2,6 +2,7 @@
 
 #include "framework/engine/loaded_components.h"
 #include "framework/engine/order.h"
+#include "framework/engine/prompt_cache.h"
 #include "framework/sampling/denoiser.h"
 
 namespace weft {
@@ -10,6 +11,7 @@ struct Seconds {
   double encode = 0;
   double denoise = 0;
   double decode = 0;
+  double adapt = 0;  // to switch adapters
 };
 
 /// An order that only remains to be decoded.
@@ -43,6 +45,11 @@ class Engine {
   Engine(const Blueprint& blueprint, const Layout& layout, const Resources& resources,
          Observer& observer);
 
+  /// Under offloading, encodes the prompts of as many orders as it can keep, unless it has the
+  /// first one's. So the encoders are not loaded again for each.
+  void encode_ahead(std::span<const Order> orders, Observer& observer) const;
+  /// For a benchmark, whose runs must each encode.
+  void forget_prompts() const { state_->prompts = {}; }
   /// Encodes the prompts and takes every step.
   Denoised denoise(const Order& order, Observer& observer) const;
   /// Takes the place of denoise() for the latents that it once gave, with noise drawn in `dtype`.
@@ -57,12 +64,26 @@ class Engine {
   std::vector<RankUsage> usage() const;
 
  private:
+  struct EncodedAhead {
+    std::vector<NamedTensors> conditioning;  // on the host
+    double seconds;
+  };
+  /// What the engine keeps between orders. None of it bears on a result.
+  struct State {
+    LoadedComponents loaded;
+    PromptCache prompts = {};
+    std::map<std::shared_ptr<const Task>, EncodedAhead> ahead = {};
+  };
+
+  /// Returns the seconds that it took.
+  double encode(const Order& order, std::vector<NamedTensors>& conditioning,
+                Observer& observer) const;
   /// Runs the phase of a role's components to its end, and returns the seconds that it took.
   double timed(Role role, const std::function<void()>& phase) const;
 
   const Blueprint* blueprint_;
   Resources resources_;
-  LoadedComponents loaded_;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace weft

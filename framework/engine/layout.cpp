@@ -153,6 +153,7 @@ Layout::Layout(const Arrangement& arrangement, const ParallelOptions& options,
     : Layout(arrangement.degrees.ranks(), arrangement.modules, blueprint, registry) {
   degrees = arrangement.degrees;
   fsdp = arrangement.fsdp;
+  offload = arrangement.offload;
   // A misspelt name is an error on any mesh.
   if (options.cp_planner) {
     registry.get<CpPlanner>(*options.cp_planner, "parallel.cp_planner");

@@ -1,5 +1,6 @@
 #include "framework/engine/order.h"
 
+#include "framework/engine/adapter_choice.h"
 #include "framework/engine/cache_choice.h"
 #include "framework/job/input_keys.h"
 #include "framework/media/whole_file.h"
@@ -15,9 +16,14 @@ std::string settings_text(const nlohmann::json& settings) {
   return settings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-nlohmann::json describe(const Settings& request, const Order& order, const Blueprint& blueprint) {
+nlohmann::json describe(const Settings& request, const Order& order, const Job& job,
+                        const Blueprint& blueprint) {
   nlohmann::json settings = request.effective();
   settings.erase("output");
+  settings.erase(kAdaptersKey);
+  if (!order.adapters.empty()) {
+    settings[kAdaptersKey] = describe_adapters(order.adapters);
+  }
   visit_inputs(settings, [](std::string& path) { path = fs::path(path).filename(); });
   const Extent extent = order.task->extent();
   for (const auto& [key, made] : {std::pair("width", extent.width),
@@ -40,6 +46,9 @@ nlohmann::json describe(const Settings& request, const Order& order, const Bluep
     settings["dtypes"][component.name] = dtype_name(component.dtype);
     if (component.quantization != Quantization::none) {
       settings["quantize"] = quantization_name(component.quantization);
+    }
+    if (job.files.contains(component.name)) {
+      settings["files"][component.name] = fs::path(job.files.at(component.name)).filename();
     }
     if (component.tiles) {
       settings["vae"] = {{"tiled", true},
@@ -137,6 +146,7 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
                                kResultsPerRequest)};
   order.scheduler = blueprint.scheduler_config(request);
   const Settings cache = cache_table(request, job);
+  order.adapters = choose_adapters(request, blueprint);
   refuse_unused_inputs(request, blueprint.pipeline_for(request).class_name);
   request.refuse_unknown_keys();
   order.format = read_format(request, order.output, extent);
@@ -151,7 +161,7 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
   order.cache = choose_cache(cache, blueprint, order.steps, order.warnings);
   warn_of_idle_tiles(job, blueprint, order);
   warn_of_unmet_speed_ups(job, blueprint, order.warnings);
-  order.settings = settings_text(describe(request, order, blueprint));
+  order.settings = settings_text(describe(request, order, job, blueprint));
   if (order.cache) {
     amend_settings(order, {{"cache", cache.effective()}});
   }

@@ -20,7 +20,8 @@ struct Order {
   std::shared_ptr<const Task> task;
   Settings scheduler;
   std::shared_ptr<const CacheMethod> cache;  // null if no step may be skipped
-  int64_t steps;                             // as its scheduler takes them
+  Adapters adapters;
+  int64_t steps;  // as its scheduler takes them
   Draw draw;
   std::filesystem::path output;  // no two orders of a job have the same
   FileFormat format;

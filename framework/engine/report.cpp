@@ -8,6 +8,7 @@ Report report_arrangement(const Arrangement& arrangement) {
     report[key] = Report(report["plan"][key]);
     report["plan"].erase(key);
   }
+  report["offload"] = offload_name(arrangement.offload);
   return report;
 }
 
@@ -26,7 +27,10 @@ Report report_request(const Order& order, const Seconds& seconds, const SkippedS
           {"num_frames", extent.frames},
           {"steps", order.steps},
           {"seconds",
-           {{"encode", seconds.encode}, {"denoise", seconds.denoise}, {"decode", seconds.decode}}},
+           {{"encode", seconds.encode},
+            {"denoise", seconds.denoise},
+            {"decode", seconds.decode},
+            {"adapt", seconds.adapt}}},
           {"skipped_steps", skipped},
           {"warnings", order.warnings}};
 }

@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 // Settings that bore on the latents, and do not on their decoding.
-constexpr std::array kSpeedUps = {"cache", "quantize", "attention"};
+constexpr std::array kOfTheLatents = {"cache", "quantize", "attention", "lora", "files"};
 
 bool bears_on_decoding(const std::string& key) {
   return key == "seed" || key == "frame_rate" || key.starts_with("decode_");
@@ -64,6 +64,7 @@ Job SavedLatents::decoding_job(Job job) const {
   job.parallel = alone;
   job.cache = {};
   job.graphs = false;
+  job.offload = Offload::none;
   if (!job.vae_dtype && job.dtype != at::kFloat) {
     job.vae_dtype = read_dtype(recorded().table("dtypes"), "vae");
   }
@@ -79,7 +80,7 @@ nlohmann::json SavedLatents::recorded_request(const Blueprint& blueprint,
        {"model", "controlnet", "pipeline", "dtypes", "vae", kAskedKey, kIndexKey, "output"}) {
     keys.erase(key);
   }
-  for (const char* key : kSpeedUps) {
+  for (const char* key : kOfTheLatents) {
     keys.erase(key);
   }
   const Settings trial(keys, origin_);
@@ -145,7 +146,7 @@ Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
     dtypes.erase(loaded.name);
   }
   amend_settings(order, {{"model", model}, {"dtypes", dtypes}});
-  for (const char* key : kSpeedUps) {
+  for (const char* key : kOfTheLatents) {
     if (file_.settings.contains(key)) {
       amend_settings(order, {{key, file_.settings[key]}});
     }

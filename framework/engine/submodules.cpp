@@ -21,10 +21,17 @@ class NoNoise : public Noise {
 
 EncodedText Submodules::encode_text(const std::string& encoder,
                                     std::span<const int64_t> ids) const {
+  return prompts_->get(
+      {encoder, {ids.begin(), ids.end()}, adapters_of(encoder, loaded_->adapters())}, device(),
+      [&] { return encode_anew(encoder, ids); });
+}
+
+EncodedText Submodules::encode_anew(const std::string& encoder,
+                                    std::span<const int64_t> ids) const {
   const LoadedComponents::Entry& entry = loaded_->entry(encoder);
   EncodedText encoded;
-  if (entry.component) {
-    encoded = loaded_->get<TextEncoder>(encoder).encode(ids);
+  if (entry.holding) {
+    encoded = to_encode<TextEncoder>(encoder)->encode(ids);
     require_finite(all_finite(encoded.tokens), encoder + ", while encoding the prompt",
                    entry.plan.dtype);
   }
@@ -52,9 +59,9 @@ Tensor Submodules::run(const std::string& component,
                        const std::function<Tensor(const Component&)>& work) const {
   const LoadedComponents::Entry& entry = loaded_->entry(component);
   Tensor result;
-  if (entry.component) {
+  if (entry.holding) {
     try {
-      result = work(*entry.component);
+      result = work(*to_encode<Component>(component));
     } catch (const std::bad_cast&) {
       throw loaded_->misfit(component);
     }
@@ -70,7 +77,7 @@ Encoding Submodules::encode_frames(const std::string& autoencoder,
   // Tiles blend the logs of the deviations.
   const FrameEncoder encoder = [&](const FrameSource& own) {
     const Encoding encoding =
-        loaded_->get<Decoder>(autoencoder).encode(own.then([&](const Tensor& frame) {
+        to_encode<Decoder>(autoencoder)->encode(own.then([&](const Tensor& frame) {
           observer_->poll();
           return frame.to(device());
         }));
@@ -84,11 +91,11 @@ Encoding Submodules::encode_frames(const std::string& autoencoder,
   const FrameSource clip =
       device().is_meta() ? FrameSource::of(std::vector(frames.count, first)) : frames;
   const Sides size = {first.size(2), first.size(3)};
-  const auto tiling = entry.bands ? loaded_->get<Decoder>(autoencoder).tiling() : std::nullopt;
+  const auto tiling = entry.bands ? to_encode<Decoder>(autoencoder)->tiling() : std::nullopt;
   const int64_t bands = tiling ? std::min(entry.layout.ranks, size[0] / tiling->latent) : 1;
   Tensor both;
   if (const std::optional<TileGrid>& tiles = entry.plan.tiles; tiles && tiles->cuts(size)) {
-    if (entry.component) {
+    if (entry.holding) {
       both = encode_in_tiles(*tiles, mesh.first(entry.layout.ranks), encoder, clip, device(),
                              *observer_);
     }
@@ -142,7 +149,7 @@ void Submodules::run_decoder(const std::string& name, const ClipDecoder& decoder
 
 Tensor Submodules::decode(const std::string& autoencoder, const Tensor& latents) const {
   const auto decoder = [&](const LatentClip& part, Noise& /*noise*/, const FrameSink& take) {
-    take(loaded_->get<Autoencoder>(autoencoder).decode(part.latents));
+    take(to_decode<Autoencoder>(autoencoder)->decode(part.latents));
   };
   NamedTensors result;
   NoNoise none;
@@ -158,7 +165,7 @@ Tensor Submodules::decode(const std::string& autoencoder, const Tensor& latents)
 void Submodules::decode_clip(const std::string& autoencoder, const LatentClip& clip, Noise& noise,
                              const FrameSink& sink) const {
   const auto decoder = [&](const LatentClip& part, Noise& own, const FrameSink& take) {
-    loaded_->get<VideoAutoencoder>(autoencoder).decode(part, own, take);
+    to_decode<VideoAutoencoder>(autoencoder)->decode(part, own, take);
   };
   run_decoder(autoencoder, decoder, clip, noise, sink);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "framework/engine/loaded_components.h"
+#include "framework/engine/prompt_cache.h"
 
 namespace weft {
 
@@ -9,8 +10,8 @@ namespace weft {
 /// autoencoder decode, but only the leading one gets a clip's frames.
 class Submodules : public Components {
  public:
-  Submodules(const LoadedComponents& loaded, Observer& observer)
-      : loaded_(&loaded), observer_(&observer) {}
+  Submodules(LoadedComponents& loaded, PromptCache& prompts, Observer& observer)
+      : loaded_(&loaded), prompts_(&prompts), observer_(&observer) {}
 
   EncodedText encode_text(const std::string& encoder, std::span<const int64_t> ids) const override;
   Encoding encode_frames(const std::string& autoencoder, const FrameSource& frames) const override;
@@ -22,12 +23,22 @@ class Submodules : public Components {
  private:
   Tensor run(const std::string& component,
              const std::function<Tensor(const Component&)>& work) const override;
+  template <class Kind>
+  std::shared_ptr<const Kind> to_encode(const std::string& name) const {
+    return loaded_->get<Kind>(name, *observer_, "encoding");
+  }
+  template <class Kind>
+  std::shared_ptr<const Kind> to_decode(const std::string& name) const {
+    return loaded_->get<Kind>(name, *observer_, "decoding");
+  }
+  EncodedText encode_anew(const std::string& encoder, std::span<const int64_t> ids) const;
   /// Gives all ranks a result that the first `holders` have.
   Tensor shared(const Tensor& result, int64_t holders) const;
   void run_decoder(const std::string& name, const ClipDecoder& decoder, const LatentClip& clip,
                    Noise& noise, const FrameSink& sink) const;
 
-  const LoadedComponents* loaded_;
+  LoadedComponents* loaded_;
+  PromptCache* prompts_;
   Observer* observer_;
 };
 

@@ -29,7 +29,32 @@ Quantization read_quantization(const Settings& table) {
                                    kQuantizations.begin());
 }
 
+std::optional<Offload> read_offload(const Settings& table) {
+  const std::string name = table.choice("offload", {"auto", "none", "components", "blocks"});
+  for (const Offload offload : {Offload::none, Offload::components, Offload::blocks}) {
+    if (name == offload_name(offload)) {
+      return offload;
+    }
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, std::string> read_files(const Settings& model,
+                                              const nlohmann::json& written) {
+  const Settings table = model.table("files");
+  const nlohmann::json components = written.value("files", nlohmann::json::object());
+  std::map<std::string, std::string> files;
+  for (const auto& item : components.items()) {
+    files[item.key()] = table.require<std::string>(item.key());
+  }
+  return files;
+}
+
 }  // namespace
+
+std::string offload_name(Offload offload) {
+  return std::array{"none", "components", "blocks"}.at(static_cast<size_t>(offload));
+}
 
 std::string quantization_name(Quantization quantization) {
   return kQuantizations.at(static_cast<size_t>(quantization));
@@ -79,6 +104,8 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   vae_dtype = read_dtype(model_table, "vae_dtype");
   quantization = read_quantization(model_table);
   graphs = model_table.get("graphs", false);
+  files = read_files(model_table, document.tables().at("model"));
+  offload = read_offload(model_table);
   model_table.refuse_unknown_keys();
 
   vae.tiled = vae.table.get("tiled", false);
@@ -87,6 +114,11 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   vae.table.refuse_unknown_keys();
 
   parallel = ParallelOptions(parallel_table);
+  if (offload == Offload::blocks && (graphs || parallel.fsdp.value_or(false))) {
+    throw model_table.error("offload",
+                            concat("blocks reads weights as each step goes, so it rules out ",
+                                   graphs ? "model.graphs" : "parallel.fsdp"));
+  }
 }
 
 }  // namespace weft

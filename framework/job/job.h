@@ -4,6 +4,7 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -33,12 +34,14 @@ struct Job {
   std::filesystem::path file;  // empty for a job from the command line alone
   std::filesystem::path model;
   std::vector<std::filesystem::path> controlnets;
+  std::map<std::string, std::string> files;  // by component; a path, or a place on the hub
   std::optional<std::string> pipeline;
   std::string device;
   // Nothing stands for auto.
   std::optional<at::ScalarType> dtype;
   std::optional<at::ScalarType> text_encoder_dtype;
   std::optional<at::ScalarType> vae_dtype;
+  std::optional<Offload> offload;
   Quantization quantization = Quantization::none;
   bool graphs = false;
 
@@ -55,6 +58,8 @@ struct Job {
 std::string dtype_name(at::ScalarType dtype);
 /// "none", "int8" or "fp8".
 std::string quantization_name(Quantization quantization);
+/// "none", "components" or "blocks".
+std::string offload_name(Offload offload);
 /// The format that a dtype key names; nothing for "auto".
 std::optional<at::ScalarType> read_dtype(const Settings& table, const std::string& key);
 

@@ -9,11 +9,15 @@
 
 namespace weft {
 
+/// What leaves the device when it is not running. Each saves more memory than the one before.
+enum class Offload : std::uint8_t { none, components, blocks };
+
 /// How a job is spread over its ranks.
 struct Arrangement {
   Degrees degrees;
   bool fsdp = false;
   std::set<Role> modules = {};  // the submodules that are spread too
+  Offload offload = Offload::none;
 };
 
 /// The [parallel] table. What it leaves out of the arrangement, the host chooses.

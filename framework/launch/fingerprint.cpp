@@ -45,9 +45,9 @@ std::string sample_of(std::string_view bytes) {
   return std::string(sample);
 }
 
-void add_weights(Fingerprint& print, const std::string& component, const fs::path& folder) {
-  const Checkpoint checkpoint(folder);  // a mapping of its own, so that the advice ends with it
-  for (const SafetensorsFile& file : checkpoint.files()) {
+void add_weights(Fingerprint& print, const std::string& component, const fs::path& place) {
+  // A mapping of its own, so that the advice ends with it.
+  for (const TensorFile& file : open_weight_files(place)) {
     for (const auto& [name, entry] : file.entries()) {
       print[concat("tensor ", name, " of ", component)] = concat(
           entry.dtype, " [", comma_list(entry.shape), "] with ", checksum(sample_of(entry.bytes)));
@@ -117,9 +117,18 @@ Fingerprint model_fingerprint(const Blueprint& blueprint) {
     add_keys(print, component.name + "/config.json: ", read_json(folder / "config.json"));
     // `auto` may choose differently on another processor.
     print["the dtype of " + component.name] = dtype_name(component.dtype);
-    if (Checkpoint::find(folder)) {
-      add_weights(print, component.name, folder);
+    if (!component.stored_in.empty()) {
+      add_weights(print, component.name, component.stored_in);
     }
+  }
+  return print;
+}
+
+Fingerprint adapters_fingerprint(const Blueprint& blueprint) {
+  Fingerprint print;
+  int number = 0;
+  for (const fs::path& file : blueprint.adapter_files()) {
+    add_weights(print, concat("adapter ", ++number), file);
   }
   return print;
 }

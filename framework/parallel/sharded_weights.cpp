@@ -2,58 +2,41 @@
 
 #include <ATen/ops/empty.h>
 
-#include "framework/parallel/shares.h"
-#include "framework/weights/quantized_layer.h"
+#include "framework/weights/stored_matrix.h"
 
 namespace weft {
 
-class ShardedWeights::Gathered : public Matrix {
- public:
-  Gathered(ShardedWeights& owner, Layer& layer) : owner_(&owner), layer_(&layer) {}
-
-  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override {
-    return owner_->fetch(*layer_)->multiply(inputs, epilogue);
-  }
-
- private:
-  ShardedWeights* owner_;
-  Layer* layer_;
-};
-
-std::unique_ptr<Matrix> ShardedWeights::add(const MatrixValues& values) {
-  std::vector<int64_t> heights(values.row_blocks.size());
-  std::ranges::transform(values.row_blocks, heights.begin(),
+ShardedWeights::Shard ShardedWeights::own_rows(const Part& part) const {
+  std::vector<int64_t> heights(part.row_blocks.size());
+  std::ranges::transform(part.row_blocks, heights.begin(),
                          [](const Tensor& block) { return block.size(0); });
-  const int64_t outputs = total_of(heights);
-  const Range own = ranges_of(shares_of(outputs, group_.size()))[group_.rank()];
-  const Tensor rows =
-      at::empty({own.size(), values.row_blocks.front().size(1)},
-                placement_.options().dtype(
-                    values.quantization == Quantization::none ? placement_.dtype : at::kByte));
+  const std::vector<int64_t> shares = shares_of(total_of(heights), group_.size());
+  const Range own = ranges_of(shares)[group_.rank()];
+  const Tensor rows = at::empty({own.size(), part.row_blocks.front().size(1)},
+                                Placement{device_, part.dtype}.options());
   const std::vector<Range> blocks = ranges_of(heights);
   for (size_t i = 0; i < blocks.size(); ++i) {
     const Range from = blocks[i].part(own);
     const Range to = own.part(blocks[i]);
     ops_->upload(rows.slice(0, to.first, to.last),
-                 values.row_blocks[i].slice(0, from.first, from.last));
+                 part.row_blocks[i].slice(0, from.first, from.last));
   }
-  const Tensor bias = values.bias.defined() ? values.bias.to(placement_.device) : Tensor();
-  layers_.push_back({rows, bias, outputs, values.quantization});
-  return std::make_unique<Gathered>(*this, layers_.back());
+  return {rows, shares};
 }
 
-int64_t ShardedWeights::stored_bytes() const {
-  size_t bytes = 0;
-  for (const Layer& layer : layers_) {
-    bytes += layer.rows.nbytes() +
-             (layer.bias.defined() ? layer.outputs * at::elementSize(placement_.dtype) : 0);
+std::unique_ptr<Matrix> ShardedWeights::add(const std::vector<Part>& parts, Maker make) {
+  Layer& layer = layers_.emplace_back(Layer{{}, std::move(make)});
+  for (const Part& part : parts) {
+    stored_bytes_ += static_cast<int64_t>(layer.shards.emplace_back(own_rows(part)).rows.nbytes());
   }
-  return static_cast<int64_t>(bytes);
+  return std::make_unique<TransientMatrix>([this, &layer] { return fetch(layer); });
 }
 
 void ShardedWeights::request(Layer& layer) const {
-  if (!layer.arriving && !layer.whole) {
-    layer.arriving = group_.share(layer.rows, 0, shares_of(layer.outputs, group_.size()));
+  if (layer.arriving.empty() && !layer.whole) {
+    for (const Shard& shard : layer.shards) {
+      layer.arriving.push_back(group_.share(shard.rows, 0, shard.heights));
+    }
   }
 }
 
@@ -62,9 +45,11 @@ std::shared_ptr<const Matrix> ShardedWeights::fetch(Layer& layer) {
     return layer.whole;
   }
   request(layer);
-  std::shared_ptr<const Matrix> whole = make_matrix(
-      *ops_, {{std::exchange(layer.arriving, {})->joined(0)}, layer.bias, layer.quantization},
-      placement_);
+  std::vector<Tensor> parts;
+  for (Transfer& transfer : std::exchange(layer.arriving, {})) {
+    parts.push_back(transfer.joined(0));
+  }
+  std::shared_ptr<const Matrix> whole = layer.make(parts);
   if (in_use_ != nullptr) {
     in_use_->push_back(&layer);
     layer.whole = whole;

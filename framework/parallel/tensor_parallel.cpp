@@ -1,6 +1,5 @@
 #include "framework/parallel/tensor_parallel.h"
 
-#include <ATen/ops/cat.h>
 #include <ATen/ops/zeros_like.h>
 #include <fnmatch.h>
 
@@ -12,7 +11,7 @@ namespace {
 /// A local product whose result must pass through a collective before its epilogue.
 class ConnectedMatrix : public Matrix {
  public:
-  ConnectedMatrix(std::unique_ptr<Matrix> local, const Ops& ops,
+  ConnectedMatrix(std::shared_ptr<const Matrix> local, const Ops& ops,
                   std::function<Tensor(const Tensor&)> collective)
       : local_(std::move(local)), ops_(&ops), collective_(std::move(collective)) {}
 
@@ -21,7 +20,7 @@ class ConnectedMatrix : public Matrix {
   }
 
  private:
-  std::unique_ptr<Matrix> local_;
+  std::shared_ptr<const Matrix> local_;
   const Ops* ops_;
   std::function<Tensor(const Tensor&)> collective_;
 };
@@ -64,34 +63,33 @@ std::vector<Range> MatrixShard::ranges(int64_t width) const {
   return result;
 }
 
-Tensor MatrixShard::own_part(const Tensor& whole, int64_t axis) const {
-  const Range own = ranges(whole.size(axis))[group_.rank()];
-  return whole.slice(axis, own.first, own.last);
+StoredRows MatrixShard::own_rows(const StoredRows& whole) const {
+  return rule_ && !splits(Split::row) ? whole.rows(own_range(whole.height())) : whole;
 }
 
-Tensor MatrixShard::weight(const Tensor& whole) const {
+std::vector<StoredRows> MatrixShard::own_columns(const StoredRows& whole) const {
   if (!splits(Split::row)) {
-    return rule_ ? own_part(whole, 0) : whole;
+    return {whole};
   }
-  std::vector<Tensor> segments = whole.split_with_sizes(spec_.input_widths, 1);
-  for (Tensor& segment : segments) {
-    segment = own_part(segment, 1);
+  std::vector<StoredRows> pieces;
+  for (const Range segment : ranges_of(spec_.input_widths)) {
+    pieces.push_back(whole.columns(segment).columns(own_range(segment.size())));
   }
-  return segments.size() == 1 ? segments.front() : at::cat(segments, 1);
+  return pieces;
 }
 
 Tensor MatrixShard::bias(const Tensor& whole) const {
   if (splits(Split::row)) {
     return group_.rank() == 0 ? whole : at::zeros_like(whole);  // so that the sum has it once
   }
-  return rule_ ? own_part(whole, 0) : whole;
+  return own_rows(StoredRows::of(whole)).data.flatten();
 }
 
 ChannelShare MatrixShard::share(Split split, int64_t width) const {
   if (!splits(split)) {
     return {0, width, [](const Tensor& whole) { return whole; }};
   }
-  const Range own = ranges(width)[group_.rank()];
+  const Range own = own_range(width);
   return {own.first, own.size(),
           [group = group_](const Tensor& partial) { return group.sum(partial); }};
 }
@@ -104,7 +102,7 @@ std::vector<int64_t> MatrixShard::input_widths() const {
   return widths;
 }
 
-std::shared_ptr<const Matrix> MatrixShard::connect(std::unique_ptr<Matrix> local,
+std::shared_ptr<const Matrix> MatrixShard::connect(std::shared_ptr<const Matrix> local,
                                                    const Ops& ops) const {
   if (splits(Split::row)) {
     return std::make_shared<ConnectedMatrix>(

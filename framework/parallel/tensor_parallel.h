@@ -4,7 +4,7 @@
 #include <set>
 
 #include "framework/parallel/group.h"
-#include "framework/parallel/shares.h"
+#include "framework/weights/stored_rows.h"
 #include "weft/plans.h"
 #include "weft/weights.h"
 
@@ -16,8 +16,11 @@ class MatrixShard {
   /// Without a rule, the layer is replicated.
   MatrixShard(MatrixSpec spec, std::optional<TpRule> rule, Group group);
 
-  /// This rank's part of one output segment's weight, and of its bias.
-  Tensor weight(const Tensor& whole) const;
+  const MatrixSpec& spec() const { return spec_; }
+  // This rank's part of one output segment's weight is own_columns(own_rows(weight)).
+  StoredRows own_rows(const StoredRows& whole) const;
+  /// Pieces that stand side by side.
+  std::vector<StoredRows> own_columns(const StoredRows& whole) const;
   Tensor bias(const Tensor& whole) const;
   /// The outputs that stay on this rank, and the inputs that it reads.
   ChannelShare outputs() const { return share(Split::column, spec_.output_width); }
@@ -25,13 +28,13 @@ class MatrixShard {
   /// Of each of the input's segments.
   std::vector<int64_t> input_widths() const;
   /// Adds the collective that the rule calls for.
-  std::shared_ptr<const Matrix> connect(std::unique_ptr<Matrix> local, const Ops& ops) const;
+  std::shared_ptr<const Matrix> connect(std::shared_ptr<const Matrix> local, const Ops& ops) const;
 
  private:
   bool splits(Split split) const { return rule_ && rule_->split == split; }
   /// By rank.
   std::vector<Range> ranges(int64_t width) const;
-  Tensor own_part(const Tensor& whole, int64_t axis) const;
+  Range own_range(int64_t width) const { return ranges(width)[group_.rank()]; }
   /// All of `width`, unless the rule is `split`.
   ChannelShare share(Split split, int64_t width) const;
 

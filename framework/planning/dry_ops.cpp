@@ -110,6 +110,14 @@ Tensor DryOps::quantize(const Tensor& x, const Prologue& /*prologue*/,
   return quantized_like(x);
 }
 
+Arrival DryOps::fetch(const Tensor& source, at::Device /*device*/) const {
+  return [arrived = at::empty(source.sizes(), source.options())] { return arrived; };
+}
+
+Tensor DryOps::unpack(const PackedRows& rows, at::ScalarType dtype) const {
+  return at::empty({rows.bytes.size(0), rows.width()}, rows.bytes.options().dtype(dtype));
+}
+
 std::unique_ptr<Convolution> DryOps::convolution(const Tensor& weight,
                                                  const Tensor& /*bias*/) const {
   return std::make_unique<DryConvolution>(*timeline_, weight);

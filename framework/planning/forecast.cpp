@@ -42,11 +42,10 @@ std::string settings_without(const Order& order, bool inputs) {
 /// One rank's components, and the costs of its work on them.
 class DryRank {
  public:
-  DryRank(Timeline& timeline, const LoadedComponents& loaded)
-      : timeline_(&timeline), loaded_(&loaded) {}
+  DryRank(Timeline& timeline, LoadedComponents& loaded) : timeline_(&timeline), loaded_(&loaded) {}
 
   Cost encode(const Task& task, const Scheduler* scheduler, std::optional<Encoded>& encoded) {
-    const Submodules submodules(*loaded_, quiet_);
+    const Submodules submodules(*loaded_, prompts_, quiet_);
     DryNoise noise;
     encoded.emplace();
     const Cost text =
@@ -59,7 +58,8 @@ class DryRank {
   /// Of steps that are alike, all but the first cost the same, so two are run.
   Cost denoise(const Order& order, Scheduler& scheduler, const Encoded& encoded) {
     DryNoise noise;
-    Denoiser denoiser(loaded_->stacks(), loaded_->site().mesh, *order.task, encoded, scheduler,
+    const Stacks stacks = loaded_->stacks(quiet_);
+    Denoiser denoiser(stacks, loaded_->site().mesh, *order.task, encoded, scheduler,
                       order.cache.get(), noise, quiet_);
     std::vector<std::pair<int64_t, Cost>> known;  // the latest first
     Cost total;
@@ -80,8 +80,8 @@ class DryRank {
     }
     return cost_of(Role::autoencoder, [&] {
       DryNoise noise;
-      task.stream(Submodules(*loaded_, quiet_), task.final_latents(hollow_latents(task)), noise,
-                  [](const Tensor& /*frames*/) {});
+      task.stream(Submodules(*loaded_, prompts_, quiet_), task.final_latents(hollow_latents(task)),
+                  noise, [](const Tensor& /*frames*/) {});
     });
   }
 
@@ -98,7 +98,8 @@ class DryRank {
   }
 
   Timeline* timeline_;
-  const LoadedComponents* loaded_;
+  LoadedComponents* loaded_;
+  PromptCache prompts_;
   Observer quiet_;
 };
 
@@ -110,6 +111,7 @@ DryRun::DryRun(const Blueprint& blueprint, const std::vector<Order>& orders,
   constexpr size_t kMostKinds = 8;
   for (const bool inputs_alike : {false, true}) {
     kinds_.clear();
+    merges_prompts_ = inputs_alike;
     std::map<std::string, size_t> known;
     for (const Order& order : orders) {
       const auto [entry, is_new] =
@@ -152,19 +154,21 @@ Forecast DryRun::run(const Layout& layout, int64_t rank, const std::set<Role>& r
     };
   }
   Observer quiet;
-  const LoadedComponents loaded(
+  LoadedComponents loaded(
       blueprint_->folder(), components, layout,
       {&ops, at::kMeta, Mesh(layout.degrees, rank, dry_connector(timeline, broadcasts_)), pieces_},
-      quiet);
-  timeline.release_buffers();
+      [&] { timeline.release_buffers(); }, quiet);
 
   DryRank work(timeline, loaded);
   for (Kind& kind : kinds_) {
     const Task& task = *kind.order->task;
     const auto scheduler = scheduler_of(*kind.order, *blueprint_);
+    loaded.adapt(kind.order->adapters, quiet);
     if (roles.contains(Role::text_encoder)) {
-      forecast.encode =
-          forecast.encode + work.encode(task, scheduler.get(), kind.encoded) * kind.count;
+      const Cost first = work.encode(task, scheduler.get(), kind.encoded);
+      const bool repeats = kind.count > 1 && !merges_prompts_;  // and finds its prompts known
+      const Cost later = repeats ? work.encode(task, scheduler.get(), kind.encoded) : first;
+      forecast.encode = forecast.encode + first + later * (kind.count - 1);
     }
     if (roles.contains(Role::transformer) && scheduler) {
       forecast.denoise = forecast.denoise +

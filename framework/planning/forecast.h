@@ -55,6 +55,7 @@ class DryRun {
   int64_t pieces_;
   Observer* observer_;  // is only polled
   std::vector<Kind> kinds_;
+  bool merges_prompts_ = false;
   Broadcasts broadcasts_;
 };
 

@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <iomanip>
 
 #include "kernels/cpu/panels.h"
 
@@ -45,13 +46,14 @@ const Figures* named_figures(const Settings& table) {
 }
 
 /// An accelerator that is not known is taken for a card on PCIe.
-Figures figures_of(const Device& device) {
+Figures figures_of(const Device& device, bool computes_here) {
   const auto* known = std::ranges::find_if(kKnown, [&](const Figures& each) {
     return boost::icontains(device.description(), each.name);
   });
   Figures figures = known != kKnown.end() ? *known : kKnown[1];
-  if (device.capacity_bytes() > 0) {
-    figures.memory_gib = static_cast<double>(device.capacity_bytes()) / 0x1p30;
+  if (const int64_t bytes = computes_here ? device.available_bytes() : device.capacity_bytes();
+      bytes > 0) {
+    figures.memory_gib = static_cast<double>(bytes) / 0x1p30;
   }
   return figures;
 }
@@ -82,7 +84,7 @@ Hardware::Hardware(const Job& job, const Device& device, std::optional<int64_t> 
     : threads(job.parallel.threads) {
   const Settings& table = job.hardware;
   const Figures* named = named_figures(table);
-  Figures figures = figures_of(device);
+  Figures figures = figures_of(device, job.parallel.ranks == 1 || device.type() == at::kCPU);
   if (named != nullptr && named->name != std::string_view(figures.name)) {
     figures = *named;
   }
@@ -136,6 +138,12 @@ double Hardware::in_format(double rate, at::ScalarType dtype) const {
   }
   const bool is_wide = dtype == at::kFloat || (is_cpu && dtype == at::kHalf);
   return is_wide ? rate * float32_share : rate;
+}
+
+std::string size_text(double bytes) {
+  const bool is_large = bytes >= 0x1p30;
+  return concat(std::fixed, std::setprecision(1), bytes / (is_large ? 0x1p30 : 0x1p20),
+                is_large ? " GiB" : " MiB");
 }
 
 std::unique_ptr<Device> described_device(const Job& job) {

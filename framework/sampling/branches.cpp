@@ -8,7 +8,7 @@ Branches::Branches(const Stacks& stacks, size_t expert, const Mesh& mesh,
                    const std::vector<NamedTensors>& conditioning, const Start& start,
                    const Tensor& tokens, const Tensor& timesteps, const CacheMethod* cache)
     : count_(std::ssize(conditioning)) {
-  const Expert& stack = stacks.experts.at(expert);
+  const Expert stack = stacks.expert(stacks.experts.at(expert));
   const Mesh used = count_ == 1 && !stack.plan.inputs.empty() ? mesh.without_cfg() : mesh;
   cfg_ = used.cfg();
   const auto inputs_of = [&](int64_t branch, NamedTensors inputs) {
@@ -27,7 +27,7 @@ Branches::Branches(const Stacks& stacks, size_t expert, const Mesh& mesh,
         Branch({stack, used, inputs_of(index, {}), timesteps, TokenRuns(start.runs)}, used, cache));
   }
   for (const Control& control : start.controls) {
-    controls_.push_back({&control, BoundStack(stacks.controlnets.at(control.component), used,
+    controls_.push_back({&control, BoundStack(stacks.controlnet(control.component), used,
                                               inputs_of(0, control.conditioning), timesteps)});
   }
 }

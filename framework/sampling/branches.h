@@ -9,7 +9,7 @@ namespace weft {
 /// tokens are divided as the expert's are, so its residuals never leave their rank.
 class Branches {
  public:
-  /// `tokens` are shaped like those of each step. The stacks, the start and the cache method, which
+  /// `tokens` are shaped like those of each step. The start and the cache method, which
   /// may be null, outlive it.
   Branches(const Stacks& stacks, size_t expert, const Mesh& mesh,
            const std::vector<NamedTensors>& conditioning, const Start& start, const Tensor& tokens,

@@ -37,7 +37,7 @@ Denoiser::Denoiser(const Stacks& stacks, const Mesh& mesh, const Task& task, con
       cache_(cache),
       noise_(&noise),
       observer_(&observer),
-      placement_(stacks.experts.at(0).placement),
+      placement_(stacks.placement),
       timesteps_(at::tensor(scheduler.timesteps()).to(placement_.device)),
       sigmas_(sigmas_of(scheduler)),
       skips_(at::zeros({std::ssize(encoded.conditioning), timesteps_.size(0)}, at::kInt)) {
@@ -76,8 +76,7 @@ SkippedSteps Denoiser::skipped_steps() const {
   const Tensor all = mesh_->cfg().sum(skips_.clone());
   for (int64_t branch = 0; branch < all.size(0); ++branch) {
     for (int64_t step = 0; step < steps(); ++step) {
-      auto& list =
-          skipped[concat(stacks_->experts[expert_at_[step]].name, "/", branch_name(branch))];
+      auto& list = skipped[concat(stacks_->experts[expert_at_[step]], "/", branch_name(branch))];
       if (all.accessor<int, 2>()[branch][step] > 0) {
         list.push_back(step);
       }
@@ -102,7 +101,7 @@ Tensor Denoiser::run() {
   std::vector<Tensor> finite;  // by step
   const auto check = [&](int64_t step) {
     require_finite(finite[step],
-                   concat("the ", stacks_->experts[expert_at_[step]].name,
+                   concat("the ", stacks_->experts[expert_at_[step]],
                           encoded_->start.controls.empty() ? "" : " or a controlnet",
                           ", at denoising step ", step + 1, " of ", steps()),
                    placement_.dtype);

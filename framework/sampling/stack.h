@@ -11,7 +11,7 @@ namespace weft {
 template <class Model>
 struct Stack {
   std::string name;
-  const Model* model;
+  std::shared_ptr<const Model> model;
   Placement placement;
   CpPlan plan;                 // without one, a rank has all the tokens
   int64_t pieces;              // see ShardedSequence
@@ -21,9 +21,12 @@ struct Stack {
 
 using Expert = Stack<Transformer>;
 
+/// A model's stacks by name. Asking for an expert may load it, in place of the others.
 struct Stacks {
-  std::vector<Expert> experts;  // in the pipeline's order
-  std::map<std::string, Stack<ControlNet>> controlnets;
+  std::vector<std::string> experts;  // in the pipeline's order
+  Placement placement;
+  std::function<Expert(const std::string&)> expert;
+  std::function<Stack<ControlNet>(const std::string&)> controlnet;
 };
 
 /// Residual streams outgrow float16, and diffusers clips them between blocks.
@@ -40,10 +43,10 @@ inline void clip_if_half(const Tokens& tokens) {
 template <class Model>
 class BoundStack {
  public:
-  /// `inputs` are whole, and include the latents. The stack outlives it.
+  /// `inputs` are whole, and include the latents.
   BoundStack(const Stack<Model>& stack, const Mesh& mesh, NamedTensors inputs,
              const Tensor& timesteps, const TokenRuns& runs = TokenRuns())
-      : stack_(&stack),
+      : stack_(stack),
         sequence_(std::make_unique<ShardedSequence>(
             stack.plan, stack.plan.inputs.empty() ? Mesh() : mesh, inputs, stack.pieces, runs)) {
     for (auto& [name, input] : inputs) {
@@ -54,8 +57,8 @@ class BoundStack {
 
   const ShardedSequence& sequence() const { return *sequence_; }
   const auto& pass() const { return *pass_; }
-  bool is_whole() const { return stack_->plan.inputs.empty(); }
-  const Stack<Model>& stack() const { return *stack_; }
+  bool is_whole() const { return stack_.plan.inputs.empty(); }
+  const Stack<Model>& stack() const { return stack_; }
 
   /// `latents` are whole.
   Tokens embed(const Tensor& latents, int64_t step) const {
@@ -72,15 +75,15 @@ class BoundStack {
       clip_if_half(tokens);
       tap();
     };
-    if (stack_->stored != nullptr) {
-      stack_->stored->in_block(block, run);
+    if (stack_.stored != nullptr) {
+      stack_.stored->in_block(block, run);
     } else {
       run();
     }
   }
 
  private:
-  const Stack<Model>* stack_;
+  Stack<Model> stack_;
   std::unique_ptr<ShardedSequence> sequence_;
   std::unique_ptr<std::conditional_t<std::is_same_v<Model, Transformer>, Pass, ControlPass>> pass_;
 };

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "weft/error.h"
+#include "framework/weights/file_kinds.h"
 #include "weft/files.h"
 
 namespace weft {
@@ -31,6 +31,45 @@ bool lies_within(const std::string& name, const std::string& path) {
   return name.starts_with(path) && (name.size() == path.size() || name[path.size()] == '.');
 }
 
+/// An fp8 layer's tensors beside its weight, which go under two spellings.
+constexpr std::array kWeightScales = {"scale_weight", "weight_scale"};
+/// These tell other programs how to round the inputs, which are not rounded here.
+constexpr std::array kFp8Notes = {"scale_input", "input_scale", "comfy_quant", "scaled_fp8"};
+
+/// The tensor of the same layer that is called `leaf`; empty if there is none.
+std::string sibling(const TensorFile& file, const std::string& name, const char* leaf) {
+  const std::string other = name.substr(0, name.rfind('.') + 1) + leaf;
+  return file.entries().contains(other) ? other : "";
+}
+
+bool has_leaf(const std::string& name, std::span<const char* const> leaves) {
+  return std::ranges::count(leaves, name.substr(name.rfind('.') + 1)) > 0;
+}
+
+std::string scale_of(const TensorFile& file, const std::string& name) {
+  for (const char* leaf : kWeightScales) {
+    if (std::string scale = sibling(file, name, leaf);
+        name.ends_with(".weight") && !scale.empty()) {
+      return scale;
+    }
+  }
+  return "";
+}
+
+bool serves_a_weight(const TensorFile& file, const std::string& name) {
+  return has_leaf(name, kFp8Notes) ||
+         (has_leaf(name, kWeightScales) && scale_of(file, sibling(file, name, "weight")) == name);
+}
+
+void refuse_pickles(const fs::path& folder) {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    if (std::set<fs::path>{".bin", ".pt", ".pth", ".ckpt"}.contains(entry.path().extension())) {
+      throw pickle_refusal(entry.path());
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<fs::path> Checkpoint::find(const fs::path& folder) {
@@ -42,45 +81,102 @@ std::optional<fs::path> Checkpoint::find(const fs::path& folder) {
   return std::nullopt;
 }
 
-Checkpoint::Checkpoint(const fs::path& folder) {
-  const auto found = find(folder);
+std::vector<TensorFile> open_weight_files(const fs::path& place) {
+  if (!fs::is_directory(place)) {
+    return {open_tensor_file(place)};
+  }
+  const auto found = Checkpoint::find(place);
   if (!found) {
-    throw InputError(folder.string(), ": the weights are missing; expected one of ",
+    refuse_pickles(place);
+    throw InputError(place.string(), ": the weights are missing; expected one of ",
                      comma_list(kFileNames));
   }
-  path_ = *found;
-  if (path_.extension() != ".json") {
-    add_file(path_);
-    return;
+  if (found->extension() != ".json") {
+    return {open_tensor_file(*found)};
   }
-  for (const std::string& name : shard_names(path_)) {
-    add_file(folder / name);
+  std::vector<TensorFile> files;
+  for (const std::string& name : shard_names(*found)) {
+    files.push_back(open_tensor_file(place / name));
   }
+  return files;
 }
 
-void Checkpoint::add_file(const fs::path& path) {
-  const SafetensorsFile& file = files_.emplace_back(path);
-  for (const auto& [name, entry] : file.entries()) {
-    if (const auto [other, added] = tensors_.try_emplace(name, Stored{&file}); !added) {
-      throw InputError(path.string(), ": tensor ", name, " is also in ",
-                       other->second.file->path().string());
+Checkpoint::Checkpoint(const fs::path& place)
+    : path_(fs::is_directory(place) ? find(place).value_or(place) : place),
+      files_(open_weight_files(place)) {
+  name_tensors("", {});
+}
+
+void Checkpoint::fit(const NameTable& table, const std::function<void()>& rehearse) {
+  const auto as_stored = tensors_;
+  std::vector<std::string> prefixes = table.prefixes;
+  std::erase_if(prefixes, [&](const std::string& prefix) {
+    return std::ranges::none_of(as_stored,
+                                [&](const auto& each) { return each.first.starts_with(prefix); });
+  });
+  prefixes.emplace_back();
+
+  std::pair<int64_t, std::string> furthest = {-1, ""};
+  for (const std::string& prefix : prefixes) {
+    for (const std::vector<Rename>& renames : {table.renames, {}}) {
+      try {
+        name_tensors(prefix, renames);
+        return rehearse();
+      } catch (const InputError& error) {
+        const int64_t found = std::ranges::count_if(
+            tensors_, [](const auto& each) { return each.second.accounted_for; });
+        furthest = found > furthest.first ? std::pair(found, std::string(error.what())) : furthest;
+      }
+    }
+  }
+  const bool adapts = std::ranges::any_of(
+      as_stored, [](const auto& each) { return each.first.find("lora") != std::string::npos; });
+  throw InputError(furthest.second,
+                   adapts ? ". The file seems to be an adapter, which belongs under lora" : "");
+}
+
+void Checkpoint::name_tensors(const std::string& prefix, const std::vector<Rename>& renames) {
+  tensors_.clear();
+  for (const TensorFile& file : files_) {
+    for (const auto& [stored, entry] : file.entries()) {
+      const bool is_within = stored.starts_with(prefix);
+      if (serves_a_weight(file, stored) || (!is_within && is_of_a_whole_model(stored))) {
+        continue;
+      }
+      for (const OwnName& own : own_names(renames, stored.substr(is_within ? prefix.size() : 0))) {
+        add(file, stored, own);
+      }
     }
   }
 }
 
-Tensor Checkpoint::read(const std::string& name, at::IntArrayRef shape) {
-  const auto stored = tensors_.find(name);
-  if (stored == tensors_.end()) {
+void Checkpoint::add(const TensorFile& file, const std::string& stored, const OwnName& own) {
+  const auto [other, added] =
+      tensors_.try_emplace(own.name, Stored{&file, stored, scale_of(file, stored), own.share});
+  if (!added) {
+    throw other->second.name == stored
+        ? file.error(stored, " is also in ", other->second.file->path().string())
+        : file.error(stored, " is the same as ", other->second.name);
+  }
+}
+
+StoredRows Checkpoint::read(const std::string& name, at::IntArrayRef shape) {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) {
     throw InputError(path_.string(), ": tensor ", name, " is missing; the config implies shape ",
                      shape);
   }
-  const SafetensorsFile& file = *stored->second.file;
-  if (const at::IntArrayRef found = file.entries().at(name).shape; found != shape) {
-    throw InputError(file.path().string(), ": tensor ", name, ": the config implies shape ", shape,
-                     ", found ", found);
+  Stored& stored = found->second;
+  stored.accounted_for = true;
+  const std::vector<int64_t> whole = stored.share.whole_shape(shape);
+  const at::IntArrayRef actual = stored.file->entries().at(stored.name).shape;
+  if (!are_alike(actual, whole)) {
+    throw stored.file->error(stored.name, ": the config implies shape ", at::IntArrayRef(whole),
+                             ", found ", actual);
   }
-  stored->second.accounted_for = true;
-  return file.read(name);
+  const StoredRows rows = stored.file->rows(stored.name, stored.scale);
+  const bool has_its_rows = rows.height() == (whole.empty() ? 1 : whole.front());
+  return stored.share.of(has_its_rows ? rows : StoredRows::of(rows.values().reshape(whole)));
 }
 
 bool Checkpoint::contains(const std::string& path) const {
@@ -98,9 +194,9 @@ void Checkpoint::refuse_leftovers() const {
   const auto unused = [](const auto& each) { return !each.second.accounted_for; };
   if (const auto first = std::ranges::find_if(tensors_, unused); first != tensors_.end()) {
     const auto others = std::ranges::count_if(tensors_, unused) - 1;
-    throw InputError(first->second.file->path().string(), ": tensor ", first->first,
-                     others > 0 ? concat(" and ", others, " more have") : " has",
-                     " no place in the model that the config describes");
+    throw first->second.file->error(first->second.name,
+                                    others > 0 ? concat(" and ", others, " more have") : " has",
+                                    " no place in the model that the config describes");
   }
 }
 

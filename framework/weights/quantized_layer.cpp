@@ -1,24 +1,12 @@
 #include "framework/weights/quantized_layer.h"
 
 #include <ATen/ops/cat.h>
-#include <ATen/ops/empty.h>
 #include <fnmatch.h>
 
+#include "framework/weights/stored_matrix.h"
 #include "weft/quantized_rows.h"
 
 namespace weft {
-namespace {
-
-Tensor placed(const Tensor& stored, const Ops& ops, Placement placement) {
-  if (placement.device.is_cpu()) {
-    return stored.to(placement.dtype);
-  }
-  Tensor result = at::empty(stored.sizes(), placement.options());
-  ops.upload(result, stored);
-  return result;
-}
-
-}  // namespace
 
 bool lies_in_a_block(const std::string& path) {
   return fnmatch("*.+([0-9])?(.*)", path.c_str(), FNM_EXTMATCH) == 0 &&
@@ -32,7 +20,9 @@ QuantizedLayer::QuantizedLayer(const MatrixValues& values, std::vector<int64_t> 
   for (size_t index = 0; index < widths_.size(); ++index) {
     MatrixValues segment{{}, index == 0 ? values.bias : Tensor(), quantization};
     for (const Tensor& block : values.row_blocks) {
-      const Tensor weight = placed(block.split_with_sizes(widths_, 1)[index], ops, placement);
+      const Tensor stored = block.split_with_sizes(widths_, 1)[index];
+      const Tensor weight =
+          placement.device.is_cpu() ? stored.to(placement.dtype) : uploaded(stored, ops, placement);
       segment.row_blocks.push_back(ops.quantize(weight, {}, quantization));
     }
     segments_.push_back(keep(segment));

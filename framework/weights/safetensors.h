@@ -1,42 +1,15 @@
 #pragma once
 
-#include <filesystem>
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "framework/weights/mapped_file.h"
-#include "weft/tensor.h"
+#include "framework/weights/tensor_file.h"
 
 namespace weft {
 
-using Metadata = std::map<std::string, std::string>;
-
-/// A mapped safetensors file whose header has been checked against its length.
-class SafetensorsFile {
+class SafetensorsFile : public TensorFile {
  public:
-  struct Entry {
-    std::string dtype;
-    std::vector<int64_t> shape;
-    std::string_view bytes;
-  };
-
-  explicit SafetensorsFile(std::filesystem::path path);
-
-  const std::filesystem::path& path() const { return path_; }
-  const std::map<std::string, Entry>& entries() const { return entries_; }
-  const Metadata& metadata() const { return metadata_; }
-  /// A read-only view of floating-point values. Its pages leave memory when it is dropped.
-  Tensor read(const std::string& name) const;
+  explicit SafetensorsFile(std::filesystem::path file);
 
  private:
   void read_header();
-
-  std::filesystem::path path_;
-  std::shared_ptr<MappedFile> file_;
-  std::map<std::string, Entry> entries_;
-  Metadata metadata_;
 };
 
 struct TensorLayout {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "weft/tensor.h"
+#include "framework/weights/stored_rows.h"
 
 namespace weft {
 
@@ -10,10 +10,13 @@ namespace weft {
 class TensorSource {
  public:
   virtual ~TensorSource() = default;
-  /// A host tensor that must not be written to. Throws if it is missing or has another shape.
-  virtual Tensor read(const std::string& name, at::IntArrayRef shape) = 0;
-  /// The same checks, where no value is needed.
-  virtual void check(const std::string& name, at::IntArrayRef shape) { read(name, shape); }
+  /// Rows on the host that must not be written to. Throws if the tensor is missing or has another
+  /// shape.
+  virtual StoredRows read(const std::string& name, at::IntArrayRef shape) = 0;
+  /// The same where no value is needed: see StoredRows::hollow.
+  virtual StoredRows outline(const std::string& name, at::IntArrayRef shape, at::ScalarType dtype) {
+    return read(name, shape).hollow(dtype);
+  }
   /// Whether any tensor lies at or below `path`.
   virtual bool contains(const std::string& path) const = 0;
   virtual void leave_unused(const std::string& path) = 0;

@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "kernels/cpu/buffer_pool.h"
+#include "kernels/cpu/free_memory.h"
 #include "kernels/cpu/panels.h"
 
 namespace weft::cpu {
@@ -41,5 +42,7 @@ int64_t CpuDevice::peak_bytes() const {
 int64_t CpuDevice::capacity_bytes() const {
   return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
+
+int64_t CpuDevice::available_bytes() const { return std::min(capacity_bytes(), free_memory()); }
 
 }  // namespace weft::cpu

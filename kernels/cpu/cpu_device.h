@@ -16,6 +16,7 @@ class CpuDevice : public Device {
   void release_buffers() override;
   int64_t peak_bytes() const override;
   int64_t capacity_bytes() const override;
+  int64_t available_bytes() const override;
 };
 
 }  // namespace weft::cpu

@@ -4,10 +4,14 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 
+#include <future>
+
 #include "kernels/chunk_moments.h"
 #include "kernels/cpu/packed_convolution.h"
 #include "kernels/cpu/packed_matrix.h"
+#include "kernels/cpu/vector_unpacking.h"
 #include "kernels/cpu/workers.h"
+#include "kernels/page_advice.h"
 #include "weft/layers/conv.h"
 #include "weft/quantized_rows.h"
 
@@ -91,6 +95,27 @@ Tensor CpuOps::quantize(const Tensor& x, const Prologue& prologue,
                      Quantizer(x.size(1)).run(rows_of(values).slice(first, last - first), map,
                                               norms ? &norm : nullptr,
                                               rows_of(result).slice(first, last - first));
+                   });
+  return result;
+}
+
+Arrival CpuOps::fetch(const Tensor& source, at::Device /*device*/) const {
+  const auto read = std::async(std::launch::async, [source] {
+                      advise_pages(bytes_spanned_by(source), MADV_POPULATE_READ);
+                    }).share();
+  return [source, read] {
+    read.wait();
+    return source;
+  };
+}
+
+Tensor CpuOps::unpack(const PackedRows& rows, at::ScalarType dtype) const {
+  Tensor result = at::empty({rows.bytes.size(0), rows.width()}, dtype);
+  const Floats scales(rows.scales);
+  at::parallel_for(0, result.size(0), divide_up(kValuesPerTask, rows.width()),
+                   [&](int64_t first, int64_t last) {
+                     unpack_rows(rows_of(rows.bytes).slice(first, last - first), rows.packing,
+                                 scales.from(first), rows_of(result).slice(first, last - first));
                    });
   return result;
 }

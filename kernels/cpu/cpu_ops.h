@@ -12,6 +12,9 @@ class CpuOps : public Ops {
                                            Placement placement) const override;
   Tensor quantize(const Tensor& x, const Prologue& prologue,
                   Quantization quantization) const override;
+  /// Reads the pages in on a thread of its own, which mostly waits for the disk.
+  Arrival fetch(const Tensor& source, at::Device device) const override;
+  Tensor unpack(const PackedRows& rows, at::ScalarType dtype) const override;
   std::unique_ptr<Convolution> convolution(const Tensor& weight, const Tensor& bias) const override;
   Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
                     double eps) const override;

@@ -3,6 +3,7 @@
 #include <ATen/ops/cat.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
 
 #include "kernels/cpu/product.h"
 #include "weft/quantized_rows.h"
@@ -47,20 +48,60 @@ std::vector<Tensor> PackedMatrix::operands(std::span<const Tensor> inputs) const
   return {at::constant_pad_nd(at::cat(converted, 1), {0, panels_.depth() - inputs_})};
 }
 
-Tensor PackedMatrix::multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const {
+Tensor PackedMatrix::multiply_and_add(std::span<const Tensor> inputs,
+                                      std::span<const Addend> addends, const Epilogue& epilogue,
+                                      const Ops& ops) const {
+  const bool joins = std::ranges::all_of(addends, [&](const Addend& addend) {
+    const auto* packed = dynamic_cast<const PackedMatrix*>(addend.matrix);
+    return packed != nullptr && packed->panels_.dtype() == panels_.dtype() &&
+           addend.first % kPanelWidth == 0;
+  });
+  return joins ? multiply_with(inputs, addends, epilogue)
+               : Matrix::multiply_and_add(inputs, addends, epilogue, ops);
+}
+
+Floats PackedMatrix::bias_with(std::span<const Addend> addends) const {
+  if (addends.empty()) {
+    return bias_;
+  }
+  const Tensor sum = at::zeros({outputs_}, at::kFloat);
+  const auto add = [&](const PackedMatrix& matrix, int64_t first) {
+    if (const float* bias = matrix.bias_.from()) {
+      float* to = sum.data_ptr<float>() + first;
+      std::transform(bias, bias + matrix.outputs_, to, to, std::plus());
+    }
+  };
+  add(*this, 0);
+  for (const Addend& addend : addends) {
+    add(static_cast<const PackedMatrix&>(*addend.matrix), addend.first);
+  }
+  return Floats(sum);
+}
+
+Tensor PackedMatrix::multiply_with(std::span<const Tensor> inputs, std::span<const Addend> addends,
+                                   const Epilogue& epilogue) const {
   Tensor result = result_for(epilogue, {inputs.front().size(0), outputs_}, panels_.dtype());
   if (result.numel() == 0) {
     return result;
   }
-  const std::vector<Tensor> left = operands(inputs);
+  std::vector<Tensor> left = operands(inputs);
   std::vector<DepthBlock> blocks;
   int64_t start = 0;
   for (const Tensor& operand : left) {
     std::ranges::move(blocks_of(rows_of(operand), start), std::back_inserter(blocks));
     start += operand.size(1);
   }
+  for (const Addend& addend : addends) {
+    const auto& matrix = static_cast<const PackedMatrix&>(*addend.matrix);
+    left.push_back(matrix.operands({&addend.input, 1}).front());
+    for (DepthBlock& block : blocks_of(rows_of(left.back()), 0)) {
+      block.weights = &matrix.panels_;
+      block.first_panel = addend.first / kPanelWidth;
+      blocks.insert(blocks.begin(), std::move(block));
+    }
+  }
   multiply_blocks(blocks, panels_,
-                  {.shift = bias_.from(),
+                  {.shift = bias_with(addends).from(),
                    .activation = epilogue.activation,
                    .gate = Floats(epilogue.gate).from(),
                    .accumulate = epilogue.residual.defined()},

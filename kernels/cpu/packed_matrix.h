@@ -10,9 +10,18 @@ namespace weft::cpu {
 class PackedMatrix : public Matrix {
  public:
   PackedMatrix(const MatrixValues& values, at::ScalarType dtype);
-  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override;
+  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override {
+    return multiply_with(inputs, {}, epilogue);
+  }
+  /// Addends that begin at a panel deepen the same product.
+  Tensor multiply_and_add(std::span<const Tensor> inputs, std::span<const Addend> addends,
+                          const Epilogue& epilogue, const Ops& ops) const override;
 
  private:
+  Tensor multiply_with(std::span<const Tensor> inputs, std::span<const Addend> addends,
+                       const Epilogue& epilogue) const;
+  /// The bias, with those of the addends.
+  Floats bias_with(std::span<const Addend> addends) const;
   /// The inputs in the products' format, each a whole number of kDepthUnit wide.
   std::vector<Tensor> operands(std::span<const Tensor> inputs) const;
 

@@ -41,6 +41,7 @@ class Worker {
 
   void run(const Tile& tile, std::span<const DepthBlock> blocks, const ColumnMap& epilogue,
            const Rows& result, const SumScaler& scale) const {
+    std::array<bool, kTilePanels> has_sums{};
     for (const DepthBlock& block : blocks) {
       const auto weights = fetch(tile, block);
       const bool is_last = &block == &blocks.back();
@@ -56,26 +57,40 @@ class Worker {
                                         round_up(out.width, kRegisterWidth));
           if (is_last) {
             prefetch(out);
-          }
-          multiply_block(strip, weights[i], sums, /*accumulate=*/&block != &blocks.front());
-          if (is_last && scale) {
-            scale(sums, tile.top + row, column);
-          }
-          if (is_last) {
-            map_rows(sums.block(0, rows, 0, out.width), epilogue.from(column), out);
+            multiply_block(strip, weights[i], sums, /*accumulate=*/has_sums[i]);
+            finish(sums, tile.top + row, column, scale, epilogue, out);
+          } else if (weights[i].data != nullptr) {
+            multiply_block(strip, weights[i], sums, /*accumulate=*/has_sums[i]);
           }
         }
       }
+      std::ranges::transform(weights, has_sums, has_sums.begin(), [](const Rows& used, bool had) {
+        return had || used.data != nullptr;
+      });
     }
   }
 
  private:
   static constexpr int64_t kDeepestWide = kBlockBytes / bytes_of(Format::float32);
 
+  static void finish(const Rows& sums, int64_t top, int64_t column, const SumScaler& scale,
+                     const ColumnMap& epilogue, const Rows& out) {
+    if (scale) {
+      scale(sums, top, column);
+    }
+    map_rows(sums.block(0, sums.count, 0, out.width), epilogue.from(column), out);
+  }
+
+  /// A panel that the block does not cover has no data.
   std::array<Rows, kTilePanels> fetch(const Tile& tile, const DepthBlock& block) const {
     std::array<Rows, kTilePanels> weights;
+    const Panels& panels = block.weights != nullptr ? *block.weights : *weights_;
     for (int64_t i = 0; i < tile.panels; ++i) {
-      weights[i] = weights_->block(tile.first_panel + i, block.start, block.depth);
+      const int64_t panel = tile.first_panel + i - block.first_panel;
+      if (panel < 0 || panel >= panels.count()) {
+        continue;
+      }
+      weights[i] = panels.block(panel, block.start, block.depth);
       if (widens_) {
         const Rows wide = widened_.slice(i * kDeepestWide, block.depth);
         const Rows narrow = std::exchange(weights[i], wide);

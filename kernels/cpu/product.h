@@ -14,6 +14,9 @@ struct DepthBlock {
   int64_t depth;
   /// As many rows of the left side as `spare` has, from row `top`. It may write them to `spare`.
   std::function<Rows(int64_t top, const Rows& spare)> rows;
+  /// An addend has weights of its own, which cover only the panels from `first_panel` on.
+  const Panels* weights = nullptr;
+  int64_t first_panel = 0;
 };
 
 /// The greatest depth of a block in this format.
@@ -26,6 +29,7 @@ std::vector<DepthBlock> blocks_of(const Rows& left, int64_t start);
 using SumScaler = std::function<void(const Rows& sums, int64_t top, int64_t column)>;
 
 /// result = epilogue(left * weights). The epilogue runs on each tile of sums while it is in cache.
+/// The last block is no addend, because it must finish every panel.
 void multiply_blocks(std::span<const DepthBlock> left, const Panels& weights,
                      const ColumnMap& epilogue, const Rows& result, const SumScaler& scale = {});
 

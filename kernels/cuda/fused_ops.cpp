@@ -39,13 +39,6 @@ TokenParts parts_of(const Tensor& x) {
   return {format_of(x), x.data_ptr(), x.size(0), x.size(1), x.size(2), x.stride(0)};
 }
 
-/// Has the system start to read what a tensor spans of a mapped file, in large requests.
-void read_ahead(const Tensor& x) {
-  advise_pages({static_cast<const char*>(x.const_data_ptr()),
-                static_cast<size_t>(x.size(0) * x.stride(0) * x.element_size())},
-               MADV_WILLNEED);
-}
-
 }  // namespace
 
 void FusedOps::upload(const Tensor& target, const Tensor& source) const {
@@ -53,7 +46,7 @@ void FusedOps::upload(const Tensor& target, const Tensor& source) const {
   if (!source.is_cpu() || source.dim() == 0 || source.numel() == 0) {
     return Ops::upload(target, source);
   }
-  read_ahead(source);
+  advise_pages(bytes_spanned_by(source), MADV_WILLNEED);  // so that it is read in large requests
   const int64_t rows = divide_up(kValuesAtOnce, source[0].numel());
   for (int64_t first = 0; first < source.size(0); first += rows) {
     const Tensor part = source.slice(0, first, first + rows);
@@ -62,6 +55,15 @@ void FusedOps::upload(const Tensor& target, const Tensor& source) const {
     target.slice(0, first, first + rows)
         .copy_(at::empty(part.sizes(), pinned).copy_(part), /*non_blocking=*/true);
   }
+}
+
+Tensor FusedOps::unpack(const PackedRows& rows, at::ScalarType dtype) const {
+  const Tensor& bytes = rows.bytes;
+  Tensor result = at::empty({bytes.size(0), rows.width()}, bytes.options().dtype(dtype));
+  launcher_->launch(Unpack{format_of(dtype), rows.packing, bytes.const_data_ptr<uint8_t>(),
+                           result.data_ptr(), result.size(0), result.size(1), bytes.stride(0),
+                           rows.scales.defined() ? rows.scales.const_data_ptr<float>() : nullptr});
+  return result;
 }
 
 std::unique_ptr<Matrix> FusedOps::quantized_matrix(const MatrixValues& values,

@@ -16,6 +16,7 @@ class FusedOps : public Ops {
                   Quantization quantization) const override;
   /// Goes through pinned buffers, so that the next part is read while the last is sent.
   void upload(const Tensor& target, const Tensor& source) const override;
+  Tensor unpack(const PackedRows& rows, at::ScalarType dtype) const override;
   Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias,
                     double eps) const override;
   Tensor rms_norm(const Tensor& x, const Tensor& gain, double eps) const override;

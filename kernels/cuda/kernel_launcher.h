@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "kernels/cuda/quantizing_kernels.h"
+#include "kernels/cuda/unpacking_kernel.h"
 
 namespace weft::cuda {
 
@@ -20,6 +21,10 @@ class KernelLauncher : public Launcher {
   void launch(const RunMoments& arguments) const override { run(arguments); }
   void launch(const ScaleChannels& arguments) const override { run(arguments); }
   void launch(const ScaleSums& arguments) const override { run(arguments); }
+  void launch(const Unpack& arguments) const override {
+    with_packing(arguments.packing,
+                 [&](auto packing) { this->run(UnpackFrom<decltype(packing)::value>{arguments}); });
+  }
   void launch(const Quantize& arguments) const override {
     if (arguments.quantization == Quantization::int8) {
       run(QuantizeTo<int8_t>{arguments.values, arguments.gelu_tanh});

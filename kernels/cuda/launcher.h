@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "kernels/format.h"
+#include "weft/packing.h"
 #include "weft/quantization.h"
 
 // The arguments of the GPU kernels. Tensors are contiguous and aligned to 16 bytes, and their
@@ -108,6 +109,18 @@ struct ScaleSums {
   const void* bias;  // may be null
 };
 
+/// out = unpacked(in) * scales
+struct Unpack {
+  Format format;
+  Packing packing;
+  const uint8_t* in;  // needs no alignment
+  void* out;
+  int64_t rows;
+  int64_t width;
+  int64_t row_bytes;
+  const float* scales;  // may be null
+};
+
 /// Runs kernels: on a GPU, or thread by thread on the host in tests.
 class Launcher {
  public:
@@ -121,6 +134,7 @@ class Launcher {
   virtual void launch(const ScaleChannels& arguments) const = 0;
   virtual void launch(const Quantize& arguments) const = 0;
   virtual void launch(const ScaleSums& arguments) const = 0;
+  virtual void launch(const Unpack& arguments) const = 0;
 };
 
 }  // namespace weft::cuda

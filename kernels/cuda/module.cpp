@@ -10,6 +10,7 @@
 #include "kernels/cuda/fused_ops.h"
 #include "kernels/cuda/gpu_launcher.h"
 #include "kernels/cuda/graph_recorder.h"
+#include "kernels/cuda/prefetcher.h"
 #include "weft/plugin.h"
 
 namespace weft::cuda {
@@ -38,11 +39,16 @@ class CudaOps : public FusedOps {
   std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override {
     return std::make_unique<CublasMatrix>(values, placement, *this);
   }
+  Arrival fetch(const Tensor& source, at::Device device) const override {
+    return prefetcher_.fetch(*this, source, device);
+  }
 
  private:
   bool fp8_takes_strides() const override {
     return at::cuda::getCurrentDeviceProperties()->major >= 9;
   }
+
+  mutable Prefetcher prefetcher_;
 };
 
 /// cuDNN compiles its attention with NVRTC, which looks for its own parts by bare name. In a wheel
@@ -114,6 +120,12 @@ class CudaDevice : public Device {
   }
   int64_t capacity_bytes() const override {
     return static_cast<int64_t>(at::cuda::getDeviceProperties(index_)->totalGlobalMem);
+  }
+  int64_t available_bytes() const override {
+    size_t unused = 0;
+    size_t total = 0;
+    C10_CUDA_CHECK(cudaMemGetInfo(&unused, &total));
+    return static_cast<int64_t>(unused);
   }
 
  private:

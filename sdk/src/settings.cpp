@@ -240,11 +240,12 @@ std::vector<Settings> Settings::tables(const std::string& key) const {
   if (layer == nullptr) {
     return {};
   }
-  const json& list = state_->effective[key] = layer->table[key];
+  const json& value = layer->table[key];
+  const json& list = state_->effective[key] = value.is_object() ? json::array({value}) : value;
   std::vector<Settings> nested;
   for (const json& item : list) {
     if (!list.is_array() || !item.is_object()) {
-      throw error(key, "expected a list of tables, found " + excerpt(list));
+      throw error(key, "expected a list of tables, found " + excerpt(value));
     }
     const std::string index = list.size() == 1 ? "" : concat(nested.size(), ".");
     nested.emplace_back().state_->layers.push_back(

@@ -75,6 +75,34 @@ TEST_P(OpsTest, TheHalvesOfASharedNormMatchTheirDefinitionsAndLeaveValues) {
   }
 }
 
+TEST_P(OpsTest, AddendsJoinAProductBeforeItsEpilogue) {
+  for (const auto& [depth, segment] : {std::array<int64_t, 2>{40, 24}, {1700, 64}, {96, 192}}) {
+    const Tensor x = random({131, depth});
+    const Tensor weight = random({3 * segment, depth}, 0.05);
+    const Tensor bias = random({3 * segment});
+    const Tensor sum = x.mm(weight.t()) + bias;
+    std::vector<std::unique_ptr<Matrix>> ups;
+    std::vector<Addend> addends;
+    for (const int64_t first : {int64_t{0}, 2 * segment}) {
+      const Tensor low = random({131, 5 + first});
+      const Tensor up = random({segment, 5 + first}, 0.1);
+      const Tensor shift = random({segment});
+      sum.narrow(1, first, segment).add_(low.mm(up.t()) + shift);
+      ups.push_back(ops().matrix({{up}, shift}, placement()));
+      addends.push_back({ups.back().get(), placed(low), first, segment});
+    }
+    const Tensor input = placed(x);
+    const Tensor residual = random(sum.sizes());
+    const Tensor gate = random({3 * segment});
+    expect_close(
+        ops()
+            .matrix({{weight}, bias}, placement())
+            ->multiply_and_add({&input, 1}, addends,
+                               {Activation::gelu_tanh, placed(residual), placed(gate)}, ops()),
+        residual + gate * plain.activate(sum, Activation::gelu_tanh), 3);
+  }
+}
+
 TEST_P(OpsTest, ConvolutionsMatchConv3dOverZeroPaddedFrames) {
   for (const auto& [inputs, outputs, length, side, height, width] :
        {std::array<int64_t, 6>{5, 3, 3, 3, 1, 1},
