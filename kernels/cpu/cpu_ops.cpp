@@ -99,7 +99,11 @@ Tensor CpuOps::quantize(const Tensor& x, const Prologue& prologue,
   return result;
 }
 
-Arrival CpuOps::fetch(const Tensor& source, at::Device /*device*/) const {
+Arrival CpuOps::fetch(const Tensor& source, at::Device device) const {
+  constexpr size_t kWorthAThread = 1 << 20;
+  if (source.nbytes() < kWorthAThread) {
+    return Ops::fetch(source, device);
+  }
   const auto read = std::async(std::launch::async, [source] {
                       advise_pages(bytes_spanned_by(source), MADV_POPULATE_READ);
                     }).share();

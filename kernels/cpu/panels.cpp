@@ -48,6 +48,42 @@ void transpose(const Strided from, char* to) {
   }
 }
 
+/// The same for units of 4 bytes that lie together, in squares of four by four.
+void transpose_words(const Strided from, char* to) {
+  using Four = uint32_t __attribute__((vector_size(16), aligned(1), may_alias));
+  constexpr int64_t kRun = 16;
+  constexpr int64_t kPrefetchBytes = 256;  // the processor cannot follow so many rows
+  const bool has_squares = from.depth_stride == 4 && from.outputs % 4 == 0;
+  const int64_t depth = has_squares ? from.depth / kRun * kRun : 0;
+  for (int64_t start = 0; start < depth; start += kRun) {
+    for (int64_t output = 0; output < from.outputs; output += 4) {
+      const char* first = from.data + output * from.output_stride + start * 4;
+      for (int64_t i = 0; i < 4; ++i) {
+        __builtin_prefetch(first + i * from.output_stride + kPrefetchBytes, 0, 2);
+      }
+      for (int64_t k = 0; k < kRun; k += 4) {
+        const auto row = [&](int64_t i) -> Four {
+          return *reinterpret_cast<const Four*>(first + i * from.output_stride + k * 4);
+        };
+        const Four a = row(0);
+        const Four b = row(1);
+        const Four c = row(2);
+        const Four d = row(3);
+        const auto low = [](Four x, Four y) { return Four{x[0], y[0], x[1], y[1]}; };
+        const auto high = [](Four x, Four y) { return Four{x[2], y[2], x[3], y[3]}; };
+        auto* column = reinterpret_cast<Four*>(to + ((start + k) * kPanelWidth + output) * 4);
+        column[0] = low(low(a, c), low(b, d));
+        column[kPanelWidth / 4] = high(low(a, c), low(b, d));
+        column[kPanelWidth / 2] = low(high(a, c), high(b, d));
+        column[3 * kPanelWidth / 4] = high(high(a, c), high(b, d));
+      }
+    }
+  }
+  transpose<4>({from.data + depth * 4, from.outputs, from.depth - depth, from.output_stride,
+                from.depth_stride},
+               to + depth * kPanelWidth * 4);
+}
+
 /// Writes 16-bit values from row `first` on, so that each output's rows 2k and 2k + 1 are adjacent.
 void interleave(const Strided from, int64_t first, uint32_t* to) {
   const int64_t step = from.output_stride / 2;
@@ -113,15 +149,15 @@ void Panels::pack(int64_t panel, const Tensor& source) {
     std::memset(to, 0, depth() * kPanelWidth * size);
   }
   if (dtype() == at::kFloat) {
-    transpose<4>(from, to);
+    transpose_words(from, to);
   } else if (operand_dtype(dtype()) == at::kFloat) {
     (size == 2 ? transpose<2> : transpose<1>)(from, to);
   } else if (size == 1) {  // quantised rows are contiguous, and whole fours deep
-    transpose<4>({from.data, from.outputs, from.depth / 4, from.output_stride, 4}, to);
+    transpose_words({from.data, from.outputs, from.depth / 4, from.output_stride, 4}, to);
   } else {
     // Where a pair lies together in the source, it moves as one unit.
     const int64_t pairs = from.depth_stride == size ? from.depth / 2 : 0;
-    transpose<4>({from.data, from.outputs, pairs, from.output_stride, 2 * size}, to);
+    transpose_words({from.data, from.outputs, pairs, from.output_stride, 2 * size}, to);
     interleave(from, 2 * pairs, reinterpret_cast<uint32_t*>(to));
   }
 }

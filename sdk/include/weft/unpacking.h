@@ -20,6 +20,8 @@ WEFT_HOST_DEVICE float float_of(uint32_t bits) {
   return value;
 }
 
+WEFT_HOST_DEVICE uint32_t mask_of(bool condition) { return -static_cast<uint32_t>(condition); }
+
 /// A small float whose sign is its highest bit. From `kNotFinite` on, its magnitudes are NaN.
 template <int kExponentBits, int kFractionBits, int kNotFinite>
 WEFT_HOST_DEVICE float small_float(uint32_t bits) {
@@ -28,9 +30,11 @@ WEFT_HOST_DEVICE float small_float(uint32_t bits) {
   const uint32_t magnitude = bits & ((1 << kBits) - 1);
   const uint32_t sign = bits >> kBits << 31;
   // A denormal is what it would be with the lowest exponent, less the leading one.
-  const uint32_t denormal = magnitude < (1 << kFractionBits) ? kRebias + (1 << 23) : 0;
-  const uint32_t wide = (magnitude << (23 - kFractionBits)) + (denormal != 0 ? denormal : kRebias);
-  return float_of(sign | (magnitude >= kNotFinite ? 0x7FC00000 : wide)) - float_of(sign | denormal);
+  const uint32_t if_denormal = mask_of(magnitude < (1 << kFractionBits));
+  const uint32_t wide = (magnitude << (23 - kFractionBits)) + kRebias + (if_denormal & 1 << 23);
+  const uint32_t if_not_finite = mask_of(magnitude >= kNotFinite);
+  return float_of(sign | wide | (if_not_finite & 0x7FC00000)) -
+         float_of(sign | (if_denormal & (kRebias + (1 << 23))));
 }
 
 WEFT_HOST_DEVICE float half_at(Bytes at) { return small_float<5, 10, 0x7C00>(at[0] | at[1] << 8); }
