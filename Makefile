@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-caches compare-ranks compare-shortcuts compare-tasks bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-caches compare-ranks compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -61,6 +61,10 @@ compare-ranks: build
 compare-tasks: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_tasks.py $(ARGS)
+
+compare-weights: build
+	@tools/setup.sh oracle
+	"$(PYTHON)" tools/compare_weights.py $(ARGS)
 
 bundle: WEFT_CUDA := ON
 bundle: build
