@@ -9,7 +9,7 @@ set_source_files_properties(parallel/backends.cpp parallel/nccl_module.cpp PROPE
                             COMPILE_OPTIONS "-isystem;${WEFT_TORCH_INCLUDE_DIR}/torch/csrc/api/include")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/framework/(cli/[^/]*|parallel/nccl_module.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/framework/(cli/[^/]*|[a-z]*/[a-z]*_module.cpp)$")
 add_library(weft_framework STATIC ${sources})
 target_include_directories(weft_framework SYSTEM PRIVATE ${WEFT_GLOO_INCLUDE_DIR})
 target_compile_definitions(weft_framework PRIVATE USE_C10D_GLOO BOOST_DLL_USE_STD_FS)
@@ -20,6 +20,14 @@ file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(weft ${sources})
 target_link_libraries(weft PRIVATE weft_framework Boost::program_options)
 install(TARGETS weft DESTINATION bin)
+
+pkg_check_modules(transport REQUIRED IMPORTED_TARGET libcurl libcrypto)
+add_library(hub MODULE hub/transport_module.cpp)
+target_include_directories(hub PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(hub PRIVATE PkgConfig::transport Boost::headers)
+set_target_properties(hub PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft)
+add_dependencies(weft hub)
+install(TARGETS hub DESTINATION lib/weft)
 
 if(WEFT_HAS_CUDA)
   # The size of NCCL's options depends on its version, so the wheel's own header comes first.

@@ -9,6 +9,8 @@ set_source_files_properties(cli/calibrate_test.cpp cli/demo_test.cpp cli/decode_
                             WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
 set_source_files_properties(cli/launchers_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             WEFT_PYTHON="${WEFT_PYTHON}")
+set_source_files_properties(cli/hub_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            "WEFT_PYTHON=\"${WEFT_PYTHON}\";WEFT_MOCK_HUB=\"${CMAKE_CURRENT_SOURCE_DIR}/support/mock_hub.py\"")
 add_custom_target(tests DEPENDS weft_tests)
 # These only wait for the program, and take longer to optimise than to run.
 file(GLOB drivers CONFIGURE_DEPENDS cli/*.cpp framework/*.cpp parity/*.cpp support/*.cpp)

@@ -11,6 +11,7 @@ rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,tools,tests}
 cp "$build"/bin/{weft,weft_peak,weft_tests} "$bundle/bin"
 cp -r "$build"/lib/{libweft_sdk.so,weft} "$bundle/lib"
+rm "$bundle/lib/weft/hub.so" # the check needs no network, and libcurl's libraries would shadow Python's
 cp tools/*.py "$bundle/tools"
 cp -r tests/oracle "$bundle/tests"
 

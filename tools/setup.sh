@@ -45,13 +45,14 @@ for purpose in "$@"; do
     build)
       debian g++ ninja-build ccache pkg-config libboost-dev libboost-program-options-dev \
         libtomlplusplus-dev nlohmann-json3-dev libhwy-dev libgloo-dev libicu-dev libprotozero-dev \
-        libpng-dev libturbojpeg0-dev libwebp-dev libgumbo-dev libgtest-dev libgmock-dev
+        libpng-dev libturbojpeg0-dev libwebp-dev libgumbo-dev libgtest-dev libgmock-dev \
+        libcurl4-openssl-dev libssl-dev
       command -v cmake >/dev/null || debian cmake
       command -v ffmpeg >/dev/null || debian ffmpeg
       [[ ${LIBTORCH:-} ]] || pypi "$(grep '^torch==' "$tools/requirements.txt")"
       ;;
     oracle)
-      debian iproute2 # for the test of two machines
+      debian iproute2 openssl # for the tests of two machines, and of the hub's certificate
       mapfile -t pins < <(grep -v '^#' "$tools/requirements.txt")
       pypi "${pins[@]}"
       ;;

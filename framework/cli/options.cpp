@@ -39,7 +39,7 @@ po::options_description describe(Options& options) {
         "the job file; --job may be left out");
     add("set", po::value(&options.assignments)->value_name("KEY=VALUE"),
         "override a key, such as request.seed=7");
-    add("model", into(options.model, "DIR"), "a model folder in diffusers' layout");
+    add("model", into(options.model, "DIR"), "a folder in diffusers' layout, or a Hugging Face id");
   }
   if (options.command != Command::plugins && options.command != Command::plan) {
     add("report", po::value(&options.report)->value_name("FILE"), "write a JSON report");

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "framework/launch/interrupt.h"
+#include "framework/planning/hardware.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -60,27 +61,40 @@ void Progress::decoded(const std::string& unit, int64_t done, int64_t total) {
   }
 }
 
+void Progress::downloaded(const DownloadState& state) {
+  const auto [done, total, speed] = state;
+  show(done / total, concat(size_text(done), " of ", size_text(total),
+                            speed > 0 ? concat(", ", size_text(speed), "/s, ",
+                                               duration_text((total - done) / speed), " left")
+                                      : ""));
+}
+
 void Progress::show_bar(const std::string& unit, int64_t done, int64_t total) {
-  constexpr int64_t kBarLength = 30;
-  constexpr std::chrono::seconds kLogInterval{5};
-  vitals_->advance();
-  const Clock::time_point now = Clock::now();
   if (done == 0) {
-    bar_start_ = now;
+    bar_start_ = Clock::now();
   }
-  const int64_t filled = kBarLength * done / total;
-  std::string line = concat("[", std::string(filled, '#'), std::string(kBarLength - filled, '.'),
-                            "] ", unit, " ", done, "/", total);
+  std::string text = concat(unit, " ", done, "/", total);
   if (done > 0) {
-    const double each =
-        std::chrono::duration<double>(now - bar_start_).count() / static_cast<double>(done);
-    line += concat(", ", duration_text(each), " each, ",
+    const double each = std::chrono::duration<double>(Clock::now() - bar_start_).count() /
+                        static_cast<double>(done);
+    text += concat(", ", duration_text(each), " each, ",
                    duration_text(each * static_cast<double>(total - done)), " left");
   }
+  show(static_cast<double>(done) / static_cast<double>(total), text,
+       done == 1 && logs_first_steps_);
+}
+
+void Progress::show(double share, const std::string& text, bool due) {
+  constexpr size_t kBarLength = 30;
+  constexpr std::chrono::seconds kLogInterval{5};
+  vitals_->advance();
+  const auto filled = static_cast<size_t>(kBarLength * share);
+  const std::string line =
+      concat("[", std::string(filled, '#'), std::string(kBarLength - filled, '.'), "] ", text);
   if (terminal_) {
     clear();
     std::cerr << line;
-  } else if ((done == 1 && logs_first_steps_) || now - last_line_ > kLogInterval) {
+  } else if (due || Clock::now() - last_line_ > kLogInterval) {
     note(line);
   }
 }

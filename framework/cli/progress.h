@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "framework/hub/downloads.h"
 #include "framework/launch/pulse.h"
 #include "framework/sampling/observer.h"
 
@@ -9,7 +10,7 @@ namespace weft {
 
 /// Progress and notes on standard error: a bar on a terminal, and occasional lines in a log. It
 /// also tells the vitals of every advance, and stops the work after Ctrl-C.
-class Progress : public Observer {
+class Progress : public Observer, public DownloadObserver {
  public:
   /// Only the leading rank speaks.
   Progress(bool speaks, Vitals& vitals);
@@ -21,11 +22,12 @@ class Progress : public Observer {
   void stepped(int64_t done, int64_t total) override;
   void decoded(const std::string& unit, int64_t done, int64_t total) override;
   void poll() override;
+  void downloaded(const DownloadState& state) override;
 
   /// For hundreds of runs: a log gets no line for each one's first step.
   void expect_many_runs() { logs_first_steps_ = false; }
   /// A line that stays.
-  void note(const std::string& line);
+  void note(const std::string& line) override;
   /// Takes the bar off the terminal.
   void clear() const;
 
@@ -33,6 +35,8 @@ class Progress : public Observer {
   using Clock = std::chrono::steady_clock;
 
   void show_bar(const std::string& unit, int64_t done, int64_t total);
+  /// In a log, a line that is not `due` is shown only now and then.
+  void show(double share, const std::string& text, bool due = false);
 
   bool speaks_;
   bool terminal_;

@@ -1,5 +1,6 @@
 #include "framework/cli/session.h"
 
+#include "framework/cli/delivery.h"
 #include "framework/cli/job_assembly.h"
 #include "framework/cli/report_file.h"
 #include "framework/job/input_keys.h"
@@ -41,6 +42,10 @@ ChosenDevice device_for(Command command, const Job& job, Registry& registry, War
                    : choose_device(job.device, registry, warnings);
 }
 
+Phases phases_for(const SavedLatents* saved) {
+  return saved != nullptr ? Phases::decoding : Phases::all;
+}
+
 }  // namespace
 
 Session::Session(const Options& options, Crew& crew, MissingWeights missing,
@@ -52,18 +57,12 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
       registry_(discover_plugins(options.plugin_dirs)),
       chosen_(device_for(options.command, Job(received_), registry_, warnings_)),
       job_(agreed_job(saved)),
-      blueprint_(job_, registry_, *chosen_.device, missing,
-                 saved != nullptr ? Phases::decoding : Phases::all) {
+      fetching_(received_.names_hub(), options.command, crew, progress_,
+                [&] { rehearse(missing, saved); }),
+      blueprint_(job_, registry_, *chosen_.device, missing, phases_for(saved)) {
   crew.require_same("model", [&] { return model_fingerprint(blueprint_); });
-  const nlohmann::json recommended = job_.file.empty() && saved == nullptr
-                                         ? recommended_keys(blueprint_, job_.requests.front())
-                                         : nlohmann::json::object();
-  nlohmann::json base = recommended;
-  if (options.command == Command::plan && blueprint_.denoises()) {
-    base["prompt"] = "";  // a plan needs none
-  }
-  orders_ = saved != nullptr ? std::vector{saved->order(job_, blueprint_)}
-                             : take_orders(job_, blueprint_, Settings(base, ""));
+  const nlohmann::json recommended = recommended_for(blueprint_, saved);
+  orders_ = orders_for(blueprint_, saved);
   crew.require_same("adapters", [&] { return adapters_fingerprint(blueprint_); });
   layout_.emplace(agreed_arrangement(), job_.parallel, blueprint_, registry_);
   if (job_.graphs && layout_->fsdp && layout_->degrees.ranks() > layout_->degrees.tensor) {
@@ -78,6 +77,12 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
   }
   for (const auto& [file, reason] : registry_.rejected()) {
     warnings_.push_back(concat(file.string(), " was rejected: ", reason));
+  }
+  for (const std::string& name : blueprint_.random_components()) {
+    if (job_.files.contains(name)) {
+      warnings_.push_back(concat("model.files.", name,
+                                 " is not here, so its weights are assumed not to be quantised"));
+    }
   }
   std::ranges::copy(idle_keys(job_.parallel, *layout_, blueprint_), std::back_inserter(warnings_));
   for (const std::string& warning : warnings_) {
@@ -96,6 +101,34 @@ Job Session::agreed_job(const SavedLatents* saved) {
   });
   const Job job(agree_on_job(received_, *options_, *crew_));
   return saved != nullptr ? saved->decoding_job(job) : job;
+}
+
+nlohmann::json Session::recommended_for(const Blueprint& blueprint,
+                                        const SavedLatents* saved) const {
+  return job_.file.empty() && saved == nullptr ? recommended_keys(blueprint, job_.requests.front())
+                                               : nlohmann::json::object();
+}
+
+std::vector<Order> Session::orders_for(const Blueprint& blueprint,
+                                       const SavedLatents* saved) const {
+  if (saved != nullptr) {
+    return {saved->order(job_, blueprint)};
+  }
+  nlohmann::json base = recommended_for(blueprint, saved);
+  if (options_->command == Command::plan && blueprint.denoises()) {
+    base["prompt"] = "";  // a plan needs none
+  }
+  return take_orders(job_, blueprint, Settings(base, ""));
+}
+
+void Session::rehearse(MissingWeights missing, const SavedLatents* saved) const {
+  const Blueprint sketch(job_, registry_, *chosen_.device, missing, phases_for(saved));
+  const std::vector<Order> orders = orders_for(sketch, saved);
+  const Command command = options_->command;
+  if (crew_->decides() && !options_->resume &&
+      (command == Command::run || command == Command::decode)) {
+    check_outputs(orders);
+  }
 }
 
 Arrangement Session::agreed_arrangement() {

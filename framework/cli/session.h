@@ -1,5 +1,6 @@
 #pragma once
 
+#include "framework/cli/fetching.h"
 #include "framework/cli/options.h"
 #include "framework/cli/progress.h"
 #include "framework/engine/device_choice.h"
@@ -40,6 +41,10 @@ class Session {
 
  private:
   Job agreed_job(const SavedLatents* saved);
+  nlohmann::json recommended_for(const Blueprint& blueprint, const SavedLatents* saved) const;
+  std::vector<Order> orders_for(const Blueprint& blueprint, const SavedLatents* saved) const;
+  /// The checks that need no weights.
+  void rehearse(MissingWeights missing, const SavedLatents* saved) const;
   Arrangement agreed_arrangement();
 
   const Options* options_;
@@ -50,6 +55,7 @@ class Session {
   Warnings warnings_;
   ChosenDevice chosen_;
   Job job_;
+  Fetching fetching_;
   Blueprint blueprint_;
   std::vector<Order> orders_;
   std::optional<Planner> planner_;

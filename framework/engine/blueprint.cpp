@@ -2,7 +2,6 @@
 
 #include "framework/adapters/adapted_loader.h"
 #include "framework/engine/attention_choice.h"
-#include "framework/hub/address.h"
 #include "framework/hub/locate.h"
 #include "framework/weights/checkpoint.h"
 #include "framework/weights/random_weights.h"
@@ -134,17 +133,19 @@ void Blueprint::find_weights(PlannedComponent& component, const Job& job) {
   try {
     component.stored_in = is_single ? local_file(file->second) : folder_.weights_of(component.name);
     component.source = checkpoint = std::make_shared<Checkpoint>(component.stored_in);
+  } catch (const Postponed&) {  // it is checked when it has arrived
   } catch (const InputError&) {
     const bool is_absent = !is_single && !Checkpoint::find(folder_.path_of(component.name));
     if (missing_ == MissingWeights::refuse ||
         (missing_ == MissingWeights::make_random && !is_absent)) {
       throw;
     }
+  }
+  if (!checkpoint) {
     component.stored_in.clear();
     component.source = std::make_shared<RandomWeights>();
     random_components_.push_back(component.name);
-  }
-  if (checkpoint && is_single) {
+  } else if (is_single) {
     checkpoint->fit(component.names, [&] { component.rehearse(); });
   }
 }
@@ -159,12 +160,12 @@ std::shared_ptr<const Adapter> Blueprint::adapter(const std::string& place,
   std::filesystem::path file;
   try {
     file = local_file(place, file_name);
+  } catch (const Postponed&) {
+    return nullptr;
   } catch (const InputError&) {
     if (missing_ != MissingWeights::assume) {
       throw;
     }
-  }
-  if (missing_ == MissingWeights::assume && is_on_hub(place) && !std::filesystem::exists(file)) {
     return nullptr;
   }
   Adapter::Tables encoders;

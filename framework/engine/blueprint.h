@@ -72,7 +72,7 @@ class Blueprint {
   /// The components whose weights are random.
   const std::vector<std::string>& random_components() const { return random_components_; }
 
-  /// An adapter that fits the model; null if it is yet to be fetched, and weights are assumed. Each
+  /// An adapter that fits the model; null if it is yet to be fetched. Each
   /// is opened and checked once.
   std::shared_ptr<const Adapter> adapter(const std::string& place, const std::string& file_name,
                                          const PlannedComponent& target) const;

@@ -1,6 +1,8 @@
 #include "framework/engine/model_folder.h"
 
 #include "framework/engine/input_files.h"
+#include "framework/hub/address.h"
+#include "framework/hub/locate.h"
 #include "framework/job/input_keys.h"
 #include "weft/files.h"
 
@@ -10,12 +12,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void require_folder(const fs::path& path, const char* key) {
-  if (std::error_code ignored; !fs::is_directory(path, ignored)) {
-    throw InputError(
-        key, ": ", path.string(),
-        " is not a folder; expected a model in diffusers' layout, such as `hf download "
-        "OWNER/NAME --local-dir FOLDER` fetches");
+/// Puts the key before what is wrong with its place.
+fs::path locate(const fs::path& place, const char* key, fs::path (*local)(const std::string&)) {
+  try {
+    fs::path path = local(place);
+    if (std::error_code ignored; !fs::is_directory(path, ignored)) {
+      throw InputError(path.string(),
+                       " is not a folder; expected a model in diffusers' layout, or a Hugging Face "
+                       "id such as OWNER/NAME");
+    }
+    return path;
+  } catch (const InputError& error) {
+    throw InputError(key, ": ", error.what());
   }
 }
 
@@ -32,23 +40,36 @@ auto open_input(const Settings& request, const std::string& key, const Open& ope
 
 }  // namespace
 
-ModelFolder::ModelFolder(fs::path path, const Registry& registry, Phases phases,
+ModelFolder::ModelFolder(const fs::path& place, const Registry& registry, Phases phases,
                          const std::vector<fs::path>& controlnets)
-    : path_(std::move(path)), registry_(&registry), phases_(phases) {
-  require_folder(path_, "model.path");
-  index_ = read_json(index_file());
-  for (const fs::path& folder : controlnets) {
-    require_folder(folder, "model.controlnet");
-    controlnets_.emplace(controlnet_name(controlnets_.size()), folder);
+    : place_(place),
+      path_(locate(place, "model.path", local_model)),
+      registry_(&registry),
+      phases_(phases),
+      index_(read_json(index_file())) {
+  for (const fs::path& each : controlnets) {
+    controlnets_.emplace(controlnet_name(controlnets_.size()),
+                         Folder{each, locate(each, "model.controlnet", local_component)});
   }
 }
 
-fs::path ModelFolder::path_of(const std::string& part) const {
-  return controlnets_.contains(part) ? controlnets_.at(part) : path_ / part;
+ModelFolder::Folder ModelFolder::folder_of(const std::string& part) const {
+  if (controlnets_.contains(part)) {
+    return controlnets_.at(part);
+  }
+  return {part.empty() ? place_ : place_ / part, path_ / part};
+}
+
+fs::path ModelFolder::path_of(const std::string& part) const { return folder_of(part).path; }
+
+fs::path ModelFolder::weights_of(const std::string& part) const {
+  return local_weights(folder_of(part).place);
 }
 
 std::string ModelFolder::name(const std::string& part) const {
-  return fs::canonical(path_of(part)).filename();
+  const fs::path place = folder_of(part).place;
+  return is_on_hub(place.native()) ? HubAddress::parse(place).name()
+                                   : fs::canonical(place).filename().string();
 }
 
 std::string ModelFolder::pipeline_class() const {

@@ -10,17 +10,19 @@ namespace weft {
 enum class Phases : std::uint8_t { all, decoding };
 
 /// A model in diffusers' layout: model_index.json, and a folder for each part that it names.
-/// ControlNets may lie elsewhere.
+/// ControlNets may lie elsewhere. Of those on the hub, all but the weights are fetched at once.
 class ModelFolder : public ModelInfo {
  public:
-  ModelFolder(std::filesystem::path path, const Registry& registry, Phases phases = Phases::all,
+  ModelFolder(const std::filesystem::path& place, const Registry& registry,
+              Phases phases = Phases::all,
               const std::vector<std::filesystem::path>& controlnets = {});
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path path_of(const std::string& part) const;
-  /// The part's folder, for reading its weights.
-  std::filesystem::path weights_of(const std::string& part) const { return path_of(part); }
-  /// The name of its folder or a part's, which unlike a path may go into a picture's metadata.
+  /// The part's folder, with its weights fetched if need be.
+  std::filesystem::path weights_of(const std::string& part) const;
+  /// The name of its folder or repository, or a part's, which unlike a path may go into a picture's
+  /// metadata.
   std::string name(const std::string& part = "") const;
   std::string index_file() const { return path_ / "model_index.json"; }
   std::string pipeline_class() const;
@@ -38,11 +40,20 @@ class ModelFolder : public ModelInfo {
                                        const std::string& key) const override;
 
  private:
+  /// A folder as the job names it, and as it lies on this machine.
+  struct Folder {
+    std::filesystem::path place;
+    std::filesystem::path path;
+  };
+
+  Folder folder_of(const std::string& part) const;
+
+  std::filesystem::path place_;
   std::filesystem::path path_;
   const Registry* registry_;
   Phases phases_;
   nlohmann::json index_;
-  std::map<std::string, std::filesystem::path> controlnets_;
+  std::map<std::string, Folder> controlnets_;
 };
 
 }  // namespace weft

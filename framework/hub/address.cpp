@@ -16,10 +16,6 @@ namespace fs = std::filesystem;
 constexpr std::array kWeightExtensions = {".safetensors", ".sft", ".gguf", ".bin",
                                           ".ckpt",        ".pt",  ".pth"};
 
-bool names_weights(const fs::path& name) {
-  return std::ranges::count(kWeightExtensions, name.extension()) > 0;
-}
-
 std::optional<HubAddress> split(const std::string& id) {
   // The hub's rule for names. A slash in a revision is written %2F, except in a pull request's.
   static const std::regex form(R"((\w(?:[\w.-]{0,94}\w)?/\w(?:[\w.-]{0,94}\w)?))"
@@ -40,6 +36,10 @@ std::optional<HubAddress> split(const std::string& id) {
 }
 
 }  // namespace
+
+bool names_weights(const fs::path& name) {
+  return std::ranges::count(kWeightExtensions, name.extension()) > 0;
+}
 
 bool means_hub(const std::string& text, Takes takes, const fs::path& base) {
   const auto address = split(text);

@@ -13,6 +13,9 @@ inline constexpr std::string_view kHubScheme = "hf://";
 
 inline bool is_on_hub(std::string_view place) { return place.starts_with(kHubScheme); }
 
+/// Whether the name's extension is that of a file of weights, in any format.
+bool names_weights(const std::filesystem::path& name);
+
 /// What a key takes from the hub.
 enum class Takes : std::uint8_t { repository, file, either };
 
@@ -26,6 +29,11 @@ bool is_plain_relative(std::string_view name);
 struct HubAddress {
   /// Throws an InputError if the place has another form.
   static HubAddress parse(const std::string& place);
+
+  /// The last name in it, without the revision.
+  std::string name() const {
+    return std::filesystem::path(path.empty() ? repository : path).filename();
+  }
 
   std::string repository;
   std::string revision;

@@ -94,6 +94,26 @@ void require_request_list(json& requests, const std::string& origin) {
   }
 }
 
+void visit_requests(json& tables, const std::function<void(json& request)>& visit) {
+  if (tables.contains("defaults")) {
+    visit(tables["defaults"]);
+  }
+  std::ranges::for_each(tables["request"], visit);
+}
+
+/// The paths that may be Hugging Face ids.
+void visit_places(json& tables, const std::function<void(std::string& place, Takes takes)>& visit) {
+  const auto taking = [&](Takes takes) {
+    return [&visit, takes](std::string& place) { visit(place, takes); };
+  };
+  if (tables.contains("model")) {
+    visit_paths(tables["model"], "path", taking(Takes::repository));
+    visit_paths(tables["model"], "controlnet", taking(Takes::repository));
+    visit_paths(tables["model"], "files", taking(Takes::file));
+  }
+  visit_requests(tables, [&](json& request) { visit_adapters(request, taking(Takes::either)); });
+}
+
 }  // namespace
 
 JobDocument::JobDocument() : tables_({{"request", json::array({json::object()})}}) {}
@@ -136,31 +156,25 @@ void JobDocument::resolve_paths(const fs::path& base) {
     path =
         path.starts_with("~/") && home != nullptr ? home + path.substr(1) : (base / path).string();
   };
-  const auto resolve_or_mark = [&](Takes takes) {
-    return [&, takes](std::string& place) {
-      if (means_hub(place, takes, base)) {
-        place.insert(0, kHubScheme);
-      } else if (!is_on_hub(place)) {
-        resolve(place);
-      }
-    };
-  };
-  const auto resolve_request = [&](json& request) {
+  visit_requests(tables_, [&](json& request) {
     visit_paths(request, "output", resolve);
     visit_inputs(request, resolve);
-    visit_adapters(request, resolve_or_mark(Takes::either));
-  };
-  if (tables_.contains("model")) {
-    visit_paths(tables_["model"], "path", resolve_or_mark(Takes::repository));
-    visit_paths(tables_["model"], "controlnet", resolve_or_mark(Takes::repository));
-    visit_paths(tables_["model"], "files", resolve_or_mark(Takes::file));
-  }
-  if (tables_.contains("defaults")) {
-    resolve_request(tables_["defaults"]);
-  }
-  for (json& request : tables_["request"]) {
-    resolve_request(request);
-  }
+  });
+  visit_places(tables_, [&](std::string& place, Takes takes) {
+    if (means_hub(place, takes, base)) {
+      place.insert(0, kHubScheme);
+    } else if (!is_on_hub(place)) {
+      resolve(place);
+    }
+  });
+}
+
+bool JobDocument::names_hub() const {
+  bool found = false;
+  json tables = tables_;
+  visit_places(tables,
+               [&](const std::string& place, Takes /*takes*/) { found |= is_on_hub(place); });
+  return found;
 }
 
 void JobDocument::drop_requests() {

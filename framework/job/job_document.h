@@ -34,6 +34,8 @@ class JobDocument {
   /// The tables without those keys, and without the outputs, which only rank 0 writes.
   nlohmann::json shared_tables() const;
 
+  /// Whether it holds a Hugging Face id.
+  bool names_hub() const;
   const nlohmann::json& tables() const { return tables_; }
   /// The job file as it was named; empty if there is none.
   const std::filesystem::path& file() const { return file_; }

@@ -1,9 +1,9 @@
 #include "framework/weights/checkpoint.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "framework/weights/checkpoint_names.h"
 #include "framework/weights/file_kinds.h"
 #include "weft/files.h"
 
@@ -11,21 +11,6 @@ namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::array kFileNames = {"diffusion_pytorch_model.safetensors.index.json",
-                                   "diffusion_pytorch_model.safetensors", "model.safetensors",
-                                   "model.safetensors.index.json"};
-
-std::set<std::string> shard_names(const fs::path& index) {
-  std::set<std::string> names;
-  for (const auto& name : read_json(index).value("weight_map", nlohmann::json::object())) {
-    if (!name.is_string() || fs::path(name.get<std::string>()).has_parent_path()) {
-      throw InputError(index.string(), ": weight_map: expected names of files in the same folder");
-    }
-    names.insert(name.get<std::string>());
-  }
-  return names;
-}
 
 bool lies_within(const std::string& name, const std::string& path) {
   return name.starts_with(path) && (name.size() == path.size() || name[path.size()] == '.');
@@ -73,7 +58,7 @@ void refuse_pickles(const fs::path& folder) {
 }  // namespace
 
 std::optional<fs::path> Checkpoint::find(const fs::path& folder) {
-  for (const char* name : kFileNames) {
+  for (const char* name : kCheckpointNames) {
     if (fs::exists(fs::symlink_status(folder / name))) {
       return folder / name;
     }
@@ -89,7 +74,7 @@ std::vector<TensorFile> open_weight_files(const fs::path& place) {
   if (!found) {
     refuse_pickles(place);
     throw InputError(place.string(), ": the weights are missing; expected one of ",
-                     comma_list(kFileNames));
+                     comma_list(kCheckpointNames));
   }
   if (found->extension() != ".json") {
     return {open_tensor_file(*found)};

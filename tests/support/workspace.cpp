@@ -79,6 +79,11 @@ std::vector<pid_t> children_of(pid_t parent, const std::string& assignment) {
 Workspace::Workspace() : program_(prefix() / "bin/weft") {
   std::string name = fs::temp_directory_path() / "weft test é-XXXXXX";
   folder_ = mkdtemp(name.data());
+  // A path that looks like an id must reach neither the network nor the user's cache and token.
+  variables_ = {{"HF_HUB_OFFLINE", "1"},
+                {"HF_HOME", path("huggingface")},
+                {"HF_HUB_CACHE", ""},
+                {"HF_TOKEN", ""}};
 }
 
 Workspace::~Workspace() {
