@@ -9,6 +9,7 @@ namespace weft {
 Trials::Trials(const Engine& engine, const std::vector<Order>& samples, Observer& observer)
     : engine_(&engine), observer_(&observer) {
   for (const Order& order : samples) {
+    engine.forget_prompts();  // a whole run is timed
     exact_.push_back(run(order, nullptr));
   }
 }
@@ -45,6 +46,7 @@ Measurement Trials::measure(const Cache& cache) const {
   const auto whole = [](const Seconds& each) { return each.encode + each.denoise + each.decode; };
   Measurement result{{0, 0}, 1, 0, 0};
   for (const Result& exact : exact_) {
+    engine_->forget_prompts();
     const Result cached = run(exact.order, cache);
     const Similarity similarity = compare(cached, exact);
     result.mean.ssim += similarity.ssim / count;

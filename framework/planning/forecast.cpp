@@ -122,9 +122,24 @@ DryRun::DryRun(const Blueprint& blueprint, const std::vector<Order>& orders,
       ++kinds_[entry->second].count;
     }
     if (kinds_.size() <= kMostKinds) {
-      break;
+      return;
     }
   }
+  // The largest, which decide the memory, and some of the others, each for those just below it.
+  std::ranges::stable_sort(kinds_, std::greater(), [](const Kind& kind) {
+    const Extent extent = kind.order->task->extent();
+    return extent.width * extent.height * extent.frames;
+  });
+  constexpr size_t kLargest = kMostKinds / 2;
+  const size_t stride = (kinds_.size() - 1) / kLargest;
+  std::vector<Kind> sample;
+  for (size_t index = 0; index < kinds_.size(); ++index) {
+    if (index < kLargest || (index - kLargest) % stride == 0) {
+      sample.push_back({kinds_[index].order, 0});
+    }
+    sample.back().count += kinds_[index].count;
+  }
+  kinds_ = sample;
 }
 
 Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& roles) {
