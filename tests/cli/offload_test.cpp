@@ -148,7 +148,8 @@ TEST_F(Offloading, ABatchEncodesItsPromptsFirstAndARepeatedOneOnce) {
   const std::vector<Order> orders = take_orders(job, blueprint);
   Loads loads;
   const Engine engine(
-      blueprint, {{.offload = Offload::components}, job.parallel, blueprint, host.registry},
+      blueprint,
+      {{.degrees = {}, .offload = Offload::components}, job.parallel, blueprint, host.registry},
       {host.chosen.device.get(), {host.chosen.ops.get(), host.device, {}, 1}, 1, 1}, loads);
   std::vector<Tensor> latents;
   for (size_t index = 0; index < orders.size(); ++index) {

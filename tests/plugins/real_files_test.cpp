@@ -14,10 +14,10 @@ using Shapes = std::map<std::string, std::vector<int64_t>>;
 
 /// Notes what a component asks for.
 struct Inventory : TensorSource {
-  Tensor read(const std::string& name, at::IntArrayRef shape) override {
+  StoredRows read(const std::string& name, at::IntArrayRef shape) override {
     shapes[name] = shape.vec();
     bytes += names.insert(name).second ? 2 * c10::multiply_integers(shape) : 0;
-    return at::empty(shape, at::kMeta);
+    return StoredRows::of(at::empty(shape, at::kMeta));
   }
   bool contains(const std::string& path) const override { return offered.contains(path); }
   void leave_unused(const std::string& /*path*/) override {}
