@@ -24,8 +24,4 @@ changed() {
     done
 }
 
-# Without a CUDA toolkit the CUDA modules are not compiled, and cannot be checked.
-files=$(if (($#)); then changed "$1"; else tracked '*.cpp'; fi | sort -u |
-  while read -r file; do ! grep -qF "/$file\"" build/compile_commands.json || echo "$file"; done)
-echo "clang-tidy: $(wc -w <<<"$files") files"
-xargs -r -n 1 -P "$(nproc)" clang-tidy -p build --quiet <<<"$files" 2> >(grep -v 'warnings\? generated' >&2)
+if (($#)); then changed "$1"; else tracked '*.cpp'; fi | xargs "$python" tools/tidy.py
