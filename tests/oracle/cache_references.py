@@ -122,6 +122,19 @@ def write_case(folder, name):
     (folder / f"{twin.name}-requests.toml").write_text(job, encoding="utf-8")
 
 
+def write_adapted_case(adapters):
+    """Takes the writer that lora_references returns."""
+
+    def generate_cached(pipeline, request):
+        keys = dict(request)
+        with in_cache_dit.cached(pipeline, keys.pop("cache"), guided=True):
+            return generate(pipeline, keys)
+
+    table = {"method": "dbcache", **MASKED, "mask": MASKED["mask"][:8]}
+    changes = {"num_inference_steps": 8, "cache": table}
+    adapters.write_stacks("cached", "flux", changes, run=generate_cached)
+
+
 def write_similarities(folder):
     """A clip, and three others: a little noisy, its negative, and unrelated."""
     torch.manual_seed(0)

@@ -49,9 +49,13 @@ def main():
             encoder_references.write_twins(folder)
             encoder_references.write_real_sizes(folder)
             encoder_references.write_real_encoders(folder)
+            import lora_references  # noqa: PLC0415  (the GPU's bundle has no peft)
+
+            adapters = lora_references.write_adapters(folder)
             import cache_references  # noqa: PLC0415  (last, because it changes diffusers)
 
             cache_references.write_caches(folder)
+            cache_references.write_adapted_case(adapters)
 
 
 if __name__ == "__main__":
