@@ -30,7 +30,7 @@ struct HubFile {
 
   /// For messages.
   std::string id() const { return snapshot->repository + "/" + name; }
-  auto operator<=>(const HubFile&) const = default;
+  auto operator<=>(const HubFile&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The contents of a file.
