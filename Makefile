@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-caches compare-ranks compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
+.PHONY: build demo test sweep lint format compare compare-caches compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -22,7 +22,7 @@ demo: build
 	@picture=$$(build/bin/weft run configs/demo.toml --overwrite) && echo "The picture is $$picture"
 
 test: build
-	@tools/setup.sh oracle
+	@tools/setup.sh oracle browser
 	cmake --build build -j $(JOBS) --target tests
 	ctest --test-dir build --output-on-failure -j $(JOBS)
 
@@ -57,6 +57,11 @@ compare-shortcuts: build
 compare-ranks: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_ranks.py $(ARGS)
+
+compare-serving: build
+	@tools/setup.sh oracle
+	cmake --build build -j $(JOBS) --target embed
+	"$(PYTHON)" tools/compare_serving.py $(ARGS)
 
 compare-tasks: build
 	@tools/setup.sh oracle

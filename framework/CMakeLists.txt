@@ -9,17 +9,36 @@ set_source_files_properties(parallel/backends.cpp parallel/nccl_module.cpp PROPE
                             COMPILE_OPTIONS "-isystem;${WEFT_TORCH_INCLUDE_DIR}/torch/csrc/api/include")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/framework/(cli/[^/]*|[a-z]*/[a-z]*_module.cpp)$")
+list(FILTER sources EXCLUDE REGEX "/framework/((api|cli|server)/[^/]*|[a-z]*/[a-z]*_module.cpp)$")
 add_library(weft_framework STATIC ${sources})
 target_include_directories(weft_framework SYSTEM PRIVATE ${WEFT_GLOO_INCLUDE_DIR})
 target_compile_definitions(weft_framework PRIVATE USE_C10D_GLOO BOOST_DLL_USE_STD_FS)
 target_link_libraries(weft_framework PUBLIC weft_kernels PkgConfig::media
                       PRIVATE Boost::headers tomlplusplus::tomlplusplus ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp)
+foreach(kind IN ITEMS html js css)
+  file(READ server/page/page.${kind} ${kind})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS server/page/page.${kind})
+endforeach()
+configure_file(server/page/page_files.h.in page/page_files.h @ONLY)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp server/*.cpp)
 add_executable(weft ${sources})
+target_include_directories(weft SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page)
 target_link_libraries(weft PRIVATE weft_framework Boost::program_options)
 install(TARGETS weft DESTINATION bin)
+
+# For other programs. It exports the class in its header, and nothing else.
+add_library(weft_engine SHARED api/engine.cpp)
+add_library(weft::engine ALIAS weft_engine)
+set_target_properties(weft_engine PROPERTIES EXPORT_NAME engine)
+target_include_directories(weft_engine PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api/include>)
+target_link_libraries(weft_engine PUBLIC weft::sdk PRIVATE weft_framework)
+target_link_options(weft_engine PRIVATE LINKER:--no-undefined
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/engine.map)
+add_dependencies(weft_engine weft)
+install(TARGETS weft_engine EXPORT weftTargets DESTINATION lib)
+install(DIRECTORY api/include/weft DESTINATION include)
 
 pkg_check_modules(transport REQUIRED IMPORTED_TARGET libcurl libcrypto)
 add_library(hub MODULE hub/transport_module.cpp)

@@ -2,6 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 set(WEFT_PYTHON python3 CACHE STRING "A Python that has the packages in tools/requirements.txt")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/tests/api/[^/]*$")
 add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
 set_source_files_properties(cli/calibrate_test.cpp cli/demo_test.cpp cli/decode_test.cpp cli/job_files_test.cpp
@@ -11,9 +12,12 @@ set_source_files_properties(cli/launchers_test.cpp PROPERTIES COMPILE_DEFINITION
                             WEFT_PYTHON="${WEFT_PYTHON}")
 set_source_files_properties(cli/hub_test.cpp PROPERTIES COMPILE_DEFINITIONS
                             "WEFT_PYTHON=\"${WEFT_PYTHON}\";WEFT_MOCK_HUB=\"${CMAKE_CURRENT_SOURCE_DIR}/support/mock_hub.py\"")
-add_custom_target(tests DEPENDS weft_tests)
+# A program of its own, as the library has its own copy of the framework.
+add_executable(weft_api_tests EXCLUDE_FROM_ALL api/engine_test.cpp support/workspace.cpp)
+target_link_libraries(weft_api_tests PRIVATE weft::engine weft_framework GTest::gmock_main)
+add_custom_target(tests DEPENDS weft_tests weft_api_tests)
 # These only wait for the program, and take longer to optimise than to run.
-file(GLOB drivers CONFIGURE_DEPENDS cli/*.cpp framework/*.cpp parity/*.cpp support/*.cpp)
+file(GLOB drivers CONFIGURE_DEPENDS api/*.cpp cli/*.cpp framework/*.cpp parity/*.cpp support/*.cpp)
 set_source_files_properties(${drivers} PROPERTIES COMPILE_OPTIONS -O0)
 
 # A plugin exports only its entry point, so the tests compile Wan's prompt cleaning themselves.
@@ -39,6 +43,14 @@ set_tests_properties(references PROPERTIES FIXTURES_SETUP references
 include(GoogleTest)
 set(common DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED references TIMEOUT 600)
 gtest_discover_tests(weft_tests ${common})
+gtest_discover_tests(weft_api_tests ${common})
+
+foreach(subject IN ITEMS example openai page recovery safety)
+  add_test(NAME server_${subject} COMMAND ${WEFT_PYTHON} -B -m unittest -v ${subject}_test
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
+  set_tests_properties(server_${subject} PROPERTIES FIXTURES_REQUIRED references TIMEOUT 600 ENVIRONMENT
+                       "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools;WEFT_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
 
 # The same kernels on a processor without AVX-512, and on one without vectors.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, oracle, lint or bundle.
+# Installs what is missing for each named purpose: build, oracle, browser, lint or bundle.
 # `setup.sh libtorch` prints where LibTorch is. Set LIBTORCH to build against your own.
 set -euo pipefail
 cache=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
@@ -56,6 +56,7 @@ for purpose in "$@"; do
       mapfile -t pins < <(grep -v '^#' "$tools/requirements.txt")
       pypi "${pins[@]}"
       ;;
+    browser) debian chromium chromium-driver ;;
     lint)
       debian clang-format clang-tidy libomp-dev
       pypi ruff==0.17.8 mypy==2.5.0

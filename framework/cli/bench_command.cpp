@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "framework/cli/commands.h"
-#include "framework/cli/session.h"
+#include "framework/session/session.h"
 
 namespace weft {
 namespace {

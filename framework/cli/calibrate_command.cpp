@@ -5,8 +5,8 @@
 #include "framework/calibration/schedule_search.h"
 #include "framework/calibration/trials.h"
 #include "framework/cli/commands.h"
-#include "framework/cli/session.h"
 #include "framework/engine/cache_choice.h"
+#include "framework/session/session.h"
 
 namespace weft {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "framework/cli/options.h"
 #include "framework/launch/crew.h"
+#include "framework/session/options.h"
 
 namespace weft {
 
@@ -10,6 +10,7 @@ Outcome decode_command(const Options& options, Crew& crew);
 Outcome plan_command(const Options& options, Crew& crew);
 Outcome bench_command(const Options& options, Crew& crew);
 Outcome calibrate_command(const Options& options, Crew& crew);
+Outcome serve_command(const Options& options);
 Outcome plugins_command(const Options& options);
 
 }  // namespace weft

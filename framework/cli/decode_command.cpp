@@ -1,5 +1,5 @@
 #include "framework/cli/commands.h"
-#include "framework/cli/delivery.h"
+#include "framework/session/delivery.h"
 
 namespace weft {
 namespace {
@@ -15,6 +15,19 @@ void warn_of_denoising_keys(const Options& options, Order& order) {
   }
 }
 
+class DecodedFile : public Destination {
+ public:
+  explicit DecodedFile(Session& session) : session_(&session) {}
+
+  void deliver(const Denoised& denoised, const Fill& fill) override {
+    const Order& order = session_->orders().front();
+    announce_output(*session_, order, denoised, write_output(*session_, order, fill));
+  }
+
+ private:
+  Session* session_;
+};
+
 }  // namespace
 
 Outcome decode_command(const Options& options, Crew& crew) {
@@ -26,10 +39,12 @@ Outcome decode_command(const Options& options, Crew& crew) {
 
   const Engine engine = session.load();
   announce_order(session, options.latents_file, order);
-  Denoised denoised = engine.restore(order, saved.latents(), saved.noise_dtype(session.blueprint()),
-                                     saved.noise_state(order));
-  const std::filesystem::path file = write_output(session, engine, order, denoised);
-  announce_output(session, order, denoised, file);
+  Worker worker(engine);
+  worker.decode(order,
+                engine.restore(order, saved.latents(), saved.noise_dtype(session.blueprint()),
+                               saved.noise_state(order)),
+                session.progress(), std::make_shared<DecodedFile>(session));
+  worker.finish();
   session.finish_report(engine);
   return {};
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "framework/cli/delivery.h"
 #include "framework/media/latents_file.h"
 #include "framework/media/whole_file.h"
+#include "framework/session/delivery.h"
 
 namespace weft {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "framework/cli/options.h"
 #include "framework/engine/engine.h"
 #include "framework/engine/order.h"
+#include "framework/session/options.h"
 
 namespace weft {
 

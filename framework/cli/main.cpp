@@ -3,9 +3,11 @@
 
 #include <csignal>
 
+#include "framework/cli/command_line.h"
 #include "framework/cli/commands.h"
-#include "framework/cli/failure.h"
+#include "framework/dispatch/served_rank.h"
 #include "framework/launch/interrupt.h"
+#include "framework/session/failure.h"
 
 namespace weft {
 namespace {
@@ -29,8 +31,15 @@ Outcome dispatch(const std::vector<std::string>& arguments, std::unique_ptr<Crew
   if (options->command == Command::plugins) {
     return plugins_command(*options);
   }
-  catch_interrupts();
   std::signal(SIGXFSZ, SIG_IGN);  // a file above `ulimit -f` is an error like a full disk
+  if (options->command == Command::serve) {
+    return serve_command(*options);
+  }
+  if (options->command == Command::rank) {
+    crew = Crew::of_this_process();
+    return serve_as_rank(*options, *crew);
+  }
+  catch_interrupts();
   if (options->command == Command::decode || options->command == Command::plan) {
     // These take one process, however many a launcher has started.
     const auto command = options->command == Command::decode ? decode_command : plan_command;

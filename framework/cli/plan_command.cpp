@@ -2,8 +2,8 @@
 #include <iostream>
 
 #include "framework/cli/commands.h"
-#include "framework/cli/session.h"
 #include "framework/planning/plan_report.h"
+#include "framework/session/session.h"
 
 namespace weft {
 namespace {

@@ -1,8 +1,8 @@
 #include "framework/cli/commands.h"
-#include "framework/cli/delivery.h"
-#include "framework/cli/failure.h"
 #include "framework/cli/latents_backup.h"
-#include "framework/cli/report_file.h"
+#include "framework/session/delivery.h"
+#include "framework/session/failure.h"
+#include "framework/session/report_file.h"
 
 namespace weft {
 namespace {
@@ -53,25 +53,67 @@ void carry_over_entries(Session& session, const fs::path& report) {
   }
 }
 
-/// Decodes and writes a result. If that fails, its latents stay on the disk.
-Outcome finish(Session& session, const Engine& engine, const Order& order, Denoised& denoised,
-               const std::set<fs::path>& all_outputs) {
-  LatentsBackup backup(session.options(), order, denoised, all_outputs);
-  session.crew().vitals().advise(backup.advice());
-  fs::path file;
-  try {
-    file = write_output(session, engine, order, denoised, all_outputs);
-  } catch (const std::exception&) {
-    backup.save_if_missing();
-    session.crew().vitals().advise(backup.advice());
-    Outcome failure = current_failure();
-    failure.message += backup.advice();
-    return failure;
+/// One order's file. If it cannot be made, its latents stay on the disk.
+class OutputFile : public Destination {
+ public:
+  OutputFile(Session& session, size_t place, const std::set<fs::path>& all_outputs)
+      : session_(&session), place_(place), all_outputs_(&all_outputs) {}
+
+  void prepare(const Denoised& denoised) override {
+    backup_.emplace(session_->options(), order(), denoised, *all_outputs_);
+    session_->crew().vitals().advise(backup_->advice());
   }
-  session.crew().vitals().advise("");
-  backup.discard();
-  announce_output(session, order, denoised, file);
-  return {};
+
+  void deliver(const Denoised& denoised, const Fill& fill) override {
+    announce_output(*session_, order(), denoised, write(fill));
+    if (const Crew& crew = session_->crew(); crew.replicas() > 1) {
+      session_->report()["requests"].back().update(
+          {{"replica", crew.replica()}, {kPlaceKey, place_}});
+    }
+  }
+
+ private:
+  const Order& order() const { return session_->orders()[place_]; }
+
+  fs::path write(const Fill& fill) {
+    Vitals& vitals = session_->crew().vitals();
+    try {
+      fs::path file = write_output(*session_, order(), fill, *all_outputs_);
+      vitals.advise("");
+      backup_->discard();
+      return file;
+    } catch (const std::exception&) {
+      backup_->save_if_missing();
+      vitals.advise(backup_->advice());
+      throw Failure(with_advice(current_failure(), backup_->advice()));
+    }
+  }
+
+  Session* session_;
+  size_t place_;
+  const std::set<fs::path>* all_outputs_;
+  std::optional<LatentsBackup> backup_;
+};
+
+/// Each order goes to the replica that is free first.
+void make_orders(Session& session, const Engine& engine) {
+  const std::vector<Order>& orders = session.orders();
+  const std::set<fs::path> all_outputs = outputs_of(orders);
+  Crew& crew = session.crew();
+  Worker worker(engine);
+  const auto after = [&](int64_t place) {
+    return crew.replicas() == 1
+               ? place + 1
+               : worker.leaders_word(crew.mesh_rank() == 0 ? crew.draw_number() : 0);
+  };
+  for (int64_t place = after(-1); place < std::ssize(orders); place = after(place)) {
+    session.progress().poll();
+    engine.encode_ahead(std::span(orders).subspan(place), session.progress());
+    announce_order(session, concat("request ", place + 1, "/", orders.size()), orders[place]);
+    worker.make(orders[place], session.progress(),
+                std::make_shared<OutputFile>(session, place, all_outputs));
+  }
+  worker.finish();
 }
 
 }  // namespace
@@ -94,21 +136,7 @@ Outcome run_command(const Options& options, Crew& crew) {
   if (options.resume && session.leads()) {
     carry_over_entries(session, options.report);
   }
-  const std::set<fs::path> all_outputs = outputs_of(orders);
-  Progress& progress = session.progress();
-  for (size_t index = 0; index < orders.size(); ++index) {
-    const Order& order = orders[index];
-    progress.poll();
-    engine.encode_ahead(std::span(orders).subspan(index), progress);
-    announce_order(session, concat("request ", index + 1, "/", orders.size()), order);
-    Denoised denoised = engine.denoise(order, progress);
-    if (!session.leads()) {
-      engine.decode(order, denoised, {}, progress);
-    } else if (Outcome outcome = finish(session, engine, order, denoised, all_outputs);
-               outcome.status != 0) {
-      return outcome;
-    }
-  }
+  make_orders(session, engine);
   session.finish_report(engine);
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include "framework/adapters/adapted_loader.h"
 #include "framework/engine/attention_choice.h"
+#include "framework/engine/served_requests.h"
 #include "framework/hub/locate.h"
 #include "framework/weights/checkpoint.h"
 #include "framework/weights/random_weights.h"
@@ -207,7 +208,8 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
         registry.get<SchedulerFactory>(folder_.class_of("scheduler"), folder_.index_file());
   }
 
-  const std::vector<ComponentUse> uses = uses_of(job.requests);
+  const std::vector<ComponentUse> uses =
+      uses_of(job.is_served ? foreseen_requests(job) : job.requests);
   if (phases == Phases::all) {
     refuse_idle_files(job, uses);
   }

@@ -87,6 +87,8 @@ Job::Job(const JobDocument& document) : file(document.file()) {
   scheduler = root.table("scheduler");
   attention = root.table("attention");
   cache = root.table("cache");
+  serve =
+      ServeOptions(root.table("serve"), document.tables().value("serve", nlohmann::json::object()));
   const Settings defaults = root.table("defaults");
   for (const Settings& request : root.tables("request")) {
     requests.push_back(defaults.overridden_by(request));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "framework/job/parallel_options.h"
+#include "framework/job/serve_options.h"
 #include "weft/quantization.h"
 #include "weft/settings.h"
 
@@ -52,6 +53,8 @@ struct Job {
   Settings attention;
   Settings cache;
   std::vector<Settings> requests;  // each over the defaults
+  ServeOptions serve;
+  bool is_served = false;  // its requests come later, and the one here holds their defaults
 };
 
 /// "float32", "bfloat16" or "float16".

@@ -111,6 +111,13 @@ void visit_places(json& tables, const std::function<void(std::string& place, Tak
     visit_paths(tables["model"], "controlnet", taking(Takes::repository));
     visit_paths(tables["model"], "files", taking(Takes::file));
   }
+  if (tables.contains("serve") && tables["serve"].contains("adapters")) {
+    for (json& listed : tables["serve"]["adapters"]) {
+      json request = {{kAdaptersKey, listed}};
+      visit_adapters(request, taking(Takes::either));
+      listed = request[kAdaptersKey];
+    }
+  }
   visit_requests(tables, [&](json& request) { visit_adapters(request, taking(Takes::either)); });
 }
 

@@ -79,6 +79,7 @@ ParallelOptions::ParallelOptions(const Settings& table)
       timeout(table.integer("timeout", 1800, {1, 86400})),
       table(table) {
   ranks = table.integer("ranks", degrees.value_or(Degrees()).ranks(), kRanks);
+  replicas = table.integer("replicas", 1, {1, kRanks.max / ranks});
   table.refuse_unknown_keys();
   if (degrees && ranks != degrees->ranks()) {
     throw table.error("ranks", concat("expected cfg * ulysses * ring * tensor = ", degrees->cfg,

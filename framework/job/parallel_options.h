@@ -28,7 +28,8 @@ struct ParallelOptions {
   /// Whether the user chose a plan, which is then checked more closely.
   bool has_own_plan() const { return cp_planner || tp_planner || cp_plan || tp_plan; }
 
-  int64_t ranks = 1;
+  int64_t ranks = 1;     // of one mesh
+  int64_t replicas = 1;  // copies of it, which share the requests
   std::optional<Degrees> degrees;
   std::optional<bool> fsdp;
   std::optional<std::set<Role>> modules;

@@ -39,7 +39,12 @@ Seat Crew::take_seat(Device& device) {
 
 Outcome Crew::supervise(int64_t ranks, const std::vector<std::string>& arguments,
                         std::chrono::seconds timeout) const {
-  return Supervisor(decisions_).run(ranks, arguments, timeout);
+  const Muster muster{.program = std::filesystem::read_symlink("/proc/self/exe"),
+                      .arguments = arguments,
+                      .count = ranks,
+                      .total = ranks,
+                      .timeout = timeout};
+  return Supervisor(muster, decisions_).run();
 }
 
 int Crew::finish(const Outcome& outcome) {

@@ -32,12 +32,25 @@ class Crew {
 
   int64_t rank() const { return rank_; }
   bool is_alone() const { return size_ == 1; }
-  /// Whether this process speaks, and writes the files.
+  /// Whether this process speaks for the run, and writes its report.
   bool leads() const { return rank_ == 0; }
   /// Whether this process checks the outputs, and makes the decisions that all ranks follow.
   virtual bool decides() const { return leads(); }
   /// What an outside launcher said, if one started this process.
   virtual const Launch* launch() const { return nullptr; }
+
+  /// Divides the ranks among copies of a mesh of this many.
+  void form_replicas(int64_t mesh_ranks) { mesh_ranks_ = mesh_ranks; }
+  int64_t replicas() const { return std::max<int64_t>(size_ / mesh_ranks_, 1); }
+  int64_t replica() const { return rank_ / mesh_ranks_; }
+  /// The first rank of each replica writes the files that it makes.
+  int64_t mesh_rank() const { return rank_ % mesh_ranks_; }
+  /// 0, 1, 2 and so on, each to the one process that asks first.
+  virtual int64_t draw_number() { return drawn_++; }
+  /// Every rank's value, by rank, in the leading process. All ranks ask.
+  virtual nlohmann::json collect(const std::string& /*name*/, const nlohmann::json& own) {
+    return nlohmann::json::array({own});
+  }
 
   /// Finds the other ranks. It comes before all that follows.
   virtual void meet(Patience /*patience*/) {}
@@ -55,6 +68,7 @@ class Crew {
   /// Starts local ranks, which follow the decisions made so far, and returns when they have ended.
   Outcome supervise(int64_t ranks, const std::vector<std::string>& arguments,
                     std::chrono::seconds timeout) const;
+  const nlohmann::json& decisions() const { return decisions_; }
 
   Vitals& vitals() { return vitals_; }
   /// Has a failure printed, and returns the exit status. A rank of a failed run exits in here.
@@ -67,6 +81,8 @@ class Crew {
  private:
   int64_t rank_ = 0;
   int64_t size_ = 1;
+  int64_t mesh_ranks_ = 1;
+  int64_t drawn_ = 0;
   Vitals vitals_;
   nlohmann::json decisions_ = nlohmann::json::object();
 };

@@ -15,15 +15,6 @@ using nlohmann::json;
 /// For a rank that failed before the meeting, and only comes to say why.
 constexpr Patience kBrief{std::chrono::seconds(5), std::chrono::seconds(5)};
 
-template <class Call>
-auto using_store(const Call& call) {
-  try {
-    return call();
-  } catch (const c10::Error& error) {
-    throw PeerLost(concat("the connection to rank 0 was lost: ", error.what_without_backtrace()));
-  }
-}
-
 }  // namespace
 
 LaunchedRank::LaunchedRank(Launch launch) : launch_(std::move(launch)) {
@@ -37,27 +28,6 @@ void LaunchedRank::meet(Patience patience) {
   watch_.emplace(launch_, meeting_.store->clone(), patience, vitals());
 }
 
-void LaunchedRank::post(const std::string& key, const json& value) {
-  constexpr int64_t kPiece = 1 << 22;  // the store refuses a message of 8 MiB
-  const std::vector<uint8_t> bytes = json::to_cbor(value);
-  using_store([&] {
-    for (int64_t start = 0; start < std::ssize(bytes); start += kPiece) {
-      meeting_.store->append(key, {bytes.begin() + start,
-                                   bytes.begin() + std::min(start + kPiece, std::ssize(bytes))});
-    }
-    meeting_.store->set(key + "/whole", "yes");
-  });
-}
-
-json LaunchedRank::await(const std::string& key) {
-  return json::from_cbor(vitals().waiting([&] {
-    return using_store([&] {
-      meeting_.store->wait({key + "/whole"});
-      return meeting_.store->get(key);
-    });
-  }));
-}
-
 json LaunchedRank::follow(const std::string& name, const std::function<json()>& decide) {
   const std::string key = "decisions/" + name;
   if (!decides()) {
@@ -69,14 +39,8 @@ json LaunchedRank::follow(const std::string& name, const std::function<json()>& 
 }
 
 json LaunchedRank::gather(const std::string& name, const json& own) {
-  post(concat(name, "/", rank()), own);
-  return follow(name, [&] {
-    json all;
-    for (int64_t peer = 0; peer < size(); ++peer) {
-      all.push_back(await(concat(name, "/", peer)));
-    }
-    return all;
-  });
+  json all = collect(name, own);
+  return follow(name, [&] { return all; });
 }
 
 void LaunchedRank::require_same(const std::string& subject,
@@ -114,15 +78,14 @@ Seat LaunchedRank::take_seat(Device& device) {
       gather("nccl", device.supports_nccl(count_alike("gpus", visible_gpus_name())));
   const bool nccl = std::ranges::count(votes, false) == 0;
   const int64_t sharers = count_alike("cores", usable_cores_name());
-  Connections& connections = connections_.emplace(
-      Transport{meeting_.store, processor, nccl, reachable_address()}, vitals());
-  return launch_.threads_chosen ? connections.seat(at::get_num_threads(), 1)
-                                : connections.seat(usable_cores(), sharers);
+  const Transport transport{store(), processor, nccl, reachable_address()};
+  return launch_.threads_chosen ? connect(transport, at::get_num_threads(), 1)
+                                : connect(transport, usable_cores(), sharers);
 }
 
 int LaunchedRank::finish(const Outcome& outcome) {
-  if (outcome.status == 0 && connections_) {
-    connections_->close();
+  if (outcome.status == 0) {
+    disconnect();
   }
   vitals().end(outcome);
   if (!tried_to_meet_) {

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "framework/launch/connection.h"
-#include "framework/launch/crew.h"
 #include "framework/launch/meeting.h"
 #include "framework/launch/peer_watch.h"
+#include "framework/launch/rank.h"
 
 namespace weft {
 
 /// A rank that torchrun, mpirun or srun started. It may share no file with the others.
-class LaunchedRank : public Crew {
+class LaunchedRank : public Rank {
  public:
   explicit LaunchedRank(Launch launch);
 
@@ -22,9 +21,8 @@ class LaunchedRank : public Crew {
   int finish(const Outcome& outcome) override;
 
  private:
-  void post(const std::string& key, const nlohmann::json& value);
-  nlohmann::json await(const std::string& key);
-  /// Every rank's value, by rank.
+  c10::intrusive_ptr<c10d::Store> store() override { return meeting_.store; }
+  /// Every rank's value, by rank, on every rank.
   nlohmann::json gather(const std::string& name, const nlohmann::json& own);
   /// How many ranks give the same text as this one.
   int64_t count_alike(const std::string& name, const std::string& own);
@@ -33,7 +31,6 @@ class LaunchedRank : public Crew {
   Launch launch_;
   bool tried_to_meet_ = false;
   Meeting meeting_;
-  std::optional<Connections> connections_;
   std::optional<PeerWatch> watch_;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+#include <stdexcept>
 #include <string>
 
 namespace weft {
@@ -14,6 +16,18 @@ struct Outcome {
 
   int status = 0;
   std::string message = {};
+};
+
+void to_json(nlohmann::json& table, const Outcome& outcome);
+void from_json(const nlohmann::json& table, Outcome& outcome);
+
+/// A failure whose status is already known.
+class Failure : public std::runtime_error {
+ public:
+  explicit Failure(const Outcome& outcome)
+      : std::runtime_error(outcome.message), status(outcome.status) {}
+
+  int status;
 };
 
 /// Prints the message of an outcome that is not a success.

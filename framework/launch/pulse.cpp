@@ -7,7 +7,6 @@
 
 namespace weft {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, status, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Pulse, beats, progress, stage, waits, interrupted, ended,
                                    outcome, advice)
 

@@ -1,5 +1,7 @@
 #include "framework/launch/referee.h"
 
+#include <numeric>
+
 #include "weft/error.h"
 
 namespace weft {
@@ -33,7 +35,7 @@ Outcome silence_of(int64_t rank, const std::string& meaning) {
 }
 
 Outcome with_advice(Outcome outcome, const std::string& advice) {
-  if (outcome.status != 0 && !outcome.message.ends_with(advice)) {
+  if (outcome.status != 0 && outcome.message.find(advice) == std::string::npos) {
     outcome.message += advice;
   }
   return outcome;
@@ -49,10 +51,19 @@ std::optional<Outcome> Referee::judge(std::span<const Pulse> pulses, Time now) {
   for (const auto rule : {&Referee::failure, &Referee::silence, &Referee::ending, &Referee::absence,
                           &Referee::stall}) {
     if (const auto outcome = (this->*rule)()) {
-      return with_advice(*outcome, pulses.front().advice);
+      return std::accumulate(pulses.begin(), pulses.end(), *outcome,
+                             [](const Outcome& so_far, const Pulse& pulse) {
+                               return with_advice(so_far, pulse.advice);
+                             });
     }
   }
   return std::nullopt;
+}
+
+void Referee::excuse(Time now) {
+  for (Record& record : records_) {
+    record.advanced = now;
+  }
 }
 
 void Referee::record(std::span<const Pulse> pulses) {

@@ -29,6 +29,8 @@ class Referee {
 
   /// Takes each rank's latest pulse. Returns nothing while the run should go on.
   std::optional<Outcome> judge(std::span<const Pulse> pulses, Time now);
+  /// For ranks that have had nothing to do until now, and so have not stalled.
+  void excuse(Time now);
 
  private:
   struct Record {
@@ -65,7 +67,7 @@ Outcome blame(int64_t rank, const Pulse& pulse);
 
 Outcome silence_of(int64_t rank, const std::string& meaning);
 
-/// Adds a rank's advice to a failure, unless its message already ends with it.
+/// Adds a rank's advice to a failure, unless its message already has it.
 Outcome with_advice(Outcome outcome, const std::string& advice);
 
 }  // namespace weft

@@ -41,13 +41,17 @@ nlohmann::json SupervisedRank::follow(const std::string& name,
   return nlohmann::json::from_cbor(read_file(folder_.decisions())).at(name);
 }
 
+c10::intrusive_ptr<c10d::Store> SupervisedRank::store() {
+  if (!store_) {  // a file, because every user of the machine could reach a TCP store
+    store_ = c10::make_intrusive<c10d::FileStore>(folder_.store(), -1);
+    store_->setTimeout(kCollectiveTimeout);
+  }
+  return store_;
+}
+
 Seat SupervisedRank::take_seat(Device& device) {
-  // A file, because every user of the machine could reach a TCP store.
-  const auto store = c10::make_intrusive<c10d::FileStore>(folder_.store(), -1);
-  store->setTimeout(kCollectiveTimeout);
-  Connections& connections = connections_.emplace(
-      Transport{store, device.open(rank()), device.supports_nccl(size())}, vitals());
-  return connections.seat(at::get_num_threads(), size());
+  const bool nccl = size() > replicas() && device.supports_nccl(size());
+  return connect({store(), device.open(rank()), nccl}, at::get_num_threads(), size());
 }
 
 int SupervisedRank::finish(const Outcome& outcome) {
@@ -55,9 +59,7 @@ int SupervisedRank::finish(const Outcome& outcome) {
     vitals().end(outcome);
     std::_Exit(outcome.status);
   }
-  if (connections_) {
-    connections_->close();
-  }
+  disconnect();
   return 0;
 }
 

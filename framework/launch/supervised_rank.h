@@ -3,14 +3,13 @@
 #include <fstream>
 #include <thread>
 
-#include "framework/launch/connection.h"
-#include "framework/launch/crew.h"
+#include "framework/launch/rank.h"
 #include "framework/launch/supervisor.h"
 
 namespace weft {
 
 /// A rank that weft's own supervisor started. It talks only through files and over loopback.
-class SupervisedRank : public Crew {
+class SupervisedRank : public Rank {
  public:
   SupervisedRank(RunFolder folder, int64_t rank, int64_t size);
 
@@ -21,11 +20,12 @@ class SupervisedRank : public Crew {
   int finish(const Outcome& outcome) override;
 
  private:
+  c10::intrusive_ptr<c10d::Store> store() override;
   void beat(const std::stop_token& stop);
   void write_pulse();
 
   RunFolder folder_;
-  std::optional<Connections> connections_;
+  c10::intrusive_ptr<c10d::Store> store_;
   std::mutex file_mutex_;
   std::ofstream pulse_file_;
   std::jthread heart_;

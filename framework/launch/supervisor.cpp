@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "framework/launch/interrupt.h"
+#include "framework/media/child_process.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -57,29 +58,34 @@ Outcome outcome_of(int wait_status, const Outcome& last_words) {
 
 }  // namespace
 
-Supervisor::Supervisor(const nlohmann::json& decisions) {
-  std::string name = fs::temp_directory_path() / "weft-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) {
-    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
-  }
-  folder_.path = name;
+Supervisor::Supervisor(const Muster& muster, const nlohmann::json& decisions)
+    : first_(muster.first),
+      pulses_(muster.count),
+      referee_(muster.count, {std::max(muster.timeout, Patience::kUsualArrival), muster.timeout},
+               "its process is stopped") {
   std::ofstream stream(folder_.decisions(), std::ios::binary);
   nlohmann::json::to_cbor(decisions, stream);
   if (!stream.flush()) {
-    fs::remove_all(folder_.path);
     throw std::runtime_error("cannot write " + folder_.decisions().string());
+  }
+  keep_statuses_of_children();
+  try {
+    for (int64_t rank = 0; rank < muster.count; ++rank) {
+      processes_.push_back(start(rank, muster));
+    }
+  } catch (const std::system_error&) {
+    end_ranks();
+    throw;
   }
 }
 
-Supervisor::~Supervisor() {
+void Supervisor::end_ranks() const {
   signal_ranks(SIGKILL);
   for (size_t rank = 0; rank < processes_.size(); ++rank) {
     if (!pulses_[rank].ended) {
       waitpid(processes_[rank], nullptr, 0);
     }
   }
-  std::error_code ignored;
-  fs::remove_all(folder_.path, ignored);
 }
 
 void Supervisor::signal_ranks(int signal) const {
@@ -90,15 +96,14 @@ void Supervisor::signal_ranks(int signal) const {
   }
 }
 
-pid_t Supervisor::start(int64_t rank, int64_t ranks, std::vector<std::string> arguments) const {
+pid_t Supervisor::start(int64_t rank, Muster muster) const {
   std::vector<std::string> environment = {concat(RunFolder::kVariable, "=", folder_.path.string()),
-                                          concat(RunFolder::kRankVariable, "=", rank),
-                                          concat(RunFolder::kSizeVariable, "=", ranks)};
+                                          concat(RunFolder::kRankVariable, "=", first_ + rank),
+                                          concat(RunFolder::kSizeVariable, "=", muster.total)};
   for (char** variable = environ; *variable != nullptr; ++variable) {
     environment.emplace_back(*variable);
   }
-  const fs::path program = fs::read_symlink("/proc/self/exe");
-  const std::vector<char*> argv = null_terminated(arguments);
+  const std::vector<char*> argv = null_terminated(muster.arguments);
   const std::vector<char*> envp = null_terminated(environment);
   const pid_t supervisor = getpid();
   const pid_t process = fork();
@@ -107,48 +112,52 @@ pid_t Supervisor::start(int64_t rank, int64_t ranks, std::vector<std::string> ar
   }
   if (process == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (!muster.lines.empty()) {
+      dup2(muster.lines[rank], STDIN_FILENO);
+      closefrom(STDERR_FILENO + 1);  // the files of a program that embeds the engine
+      std::signal(SIGINT, SIG_IGN);
+      std::signal(SIGTERM, SIG_IGN);
+    }
     if (getppid() == supervisor) {
-      execve(program.c_str(), argv.data(), envp.data());
+      execve(muster.program.c_str(), argv.data(), envp.data());
     }
     _exit(Outcome::kFailed);
   }
   return process;
 }
 
-void Supervisor::examine(int64_t rank) {
+void Supervisor::take_pulse(int64_t rank) {
   Pulse& pulse = pulses_[rank];
   int wait_status = 0;
   const bool ended = waitpid(processes_[rank], &wait_status, WNOHANG) != 0;
   // The kernel's word stands for the rank's own beats, which a loaded machine could delay.
   const int64_t beats = pulse.beats + (pulse.beats > 0 && is_stopped(processes_[rank]) ? 0 : 1);
-  pulse = read_pulse(folder_.pulse(rank)).value_or(pulse);
+  pulse = read_pulse(folder_.pulse(first_ + rank)).value_or(pulse);
   pulse.beats = beats;
   pulse.interrupted = pulse.interrupted || interrupt_requested();
   pulse.ended = ended;
   pulse.outcome = ended ? outcome_of(wait_status, pulse.outcome) : Outcome();
 }
 
-Outcome Supervisor::run(int64_t ranks, const std::vector<std::string>& arguments,
-                        std::chrono::seconds timeout) {
-  std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the ranks' statuses would be lost
-  pulses_.resize(ranks);
-  for (int64_t rank = 0; rank < ranks; ++rank) {
-    processes_.push_back(start(rank, ranks, arguments));
+std::optional<Outcome> Supervisor::examine(bool have_work) {
+  for (int64_t rank = 0; rank < std::ssize(pulses_); ++rank) {
+    if (!pulses_[rank].ended) {
+      take_pulse(rank);
+    }
   }
-  Referee referee(ranks, {std::max(timeout, Patience::kUsualArrival), timeout},
-                  "its process is stopped");
-  bool passed_on = false;
-  for (WakefulClock clock;; std::this_thread::sleep_for(25ms)) {
+  if (!have_work) {
+    referee_.excuse(clock_.now());
+  }
+  return referee_.judge(pulses_, clock_.now());
+}
+
+Outcome Supervisor::run() {
+  for (bool passed_on = false;; std::this_thread::sleep_for(25ms)) {
     if (interrupt_requested() && !std::exchange(passed_on, true)) {
       signal_ranks(SIGTERM);
       signal_ranks(SIGCONT);
     }
-    for (int64_t rank = 0; rank < ranks; ++rank) {
-      if (!pulses_[rank].ended) {
-        examine(rank);
-      }
-    }
-    if (const auto outcome = referee.judge(pulses_, clock.now())) {
+    if (const auto outcome = examine()) {
       return *outcome;
     }
   }

@@ -6,6 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "framework/launch/referee.h"
+#include "framework/media/scratch_folder.h"
 
 namespace weft {
 
@@ -24,28 +25,48 @@ struct RunFolder {
   std::filesystem::path path;
 };
 
-/// Starts this program again, once for each rank, and sees that none outlives the run.
+/// Which ranks to start, and how.
+struct Muster {
+  std::filesystem::path program;
+  std::vector<std::string> arguments;
+  int64_t first = 0;
+  int64_t count;
+  int64_t total;  // on this machine, with those of other supervisors
+  std::chrono::seconds timeout;
+  /// For each rank, a socket to be its standard input. Such ranks heed that alone: not Ctrl-C or
+  /// SIGTERM, which a terminal or a service manager sends to every process.
+  std::vector<int> lines = {};
+};
+
+/// Starts ranks, and sees that none outlives this object, or the thread that made it.
 class Supervisor {
  public:
-  /// Leaves what this process has decided where the ranks will find it.
-  explicit Supervisor(const nlohmann::json& decisions);
-  ~Supervisor();
+  /// The ranks follow what this process has decided.
+  Supervisor(const Muster& muster, const nlohmann::json& decisions);
+  ~Supervisor() { end_ranks(); }
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
-  /// Returns when all ranks have succeeded, or with the cause of the first failure.
-  Outcome run(int64_t ranks, const std::vector<std::string>& arguments,
-              std::chrono::seconds timeout);
+  /// Success when all ranks have succeeded, or the cause of the first failure; until then nothing.
+  /// It must be asked several times a second.
+  std::optional<Outcome> examine(bool have_work = true);
+  /// Waits for that, and passes Ctrl-C on.
+  Outcome run();
 
  private:
-  pid_t start(int64_t rank, int64_t ranks, std::vector<std::string> arguments) const;
+  pid_t start(int64_t rank, Muster muster) const;
   /// Brings a running rank's pulse up to date, and reaps it if it has ended.
-  void examine(int64_t rank);
+  void take_pulse(int64_t rank);
   void signal_ranks(int signal) const;
+  void end_ranks() const;
 
-  RunFolder folder_;
+  ScratchFolder scratch_;
+  RunFolder folder_{scratch_.path()};
+  int64_t first_;
   std::vector<pid_t> processes_;
   std::vector<Pulse> pulses_;  // in which `ended` means reaped
+  WakefulClock clock_;
+  Referee referee_;
 };
 
 }  // namespace weft

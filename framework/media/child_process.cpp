@@ -20,6 +20,13 @@ namespace weft {
 
 Descriptor memory_file() { return Descriptor(memfd_create("weft", MFD_CLOEXEC)); }
 
+void keep_statuses_of_children() {
+  struct sigaction present {};
+  if (sigaction(SIGCHLD, nullptr, &present) == 0 && present.sa_handler == SIG_IGN) {
+    std::signal(SIGCHLD, SIG_DFL);
+  }
+}
+
 ChildProcess::ChildProcess(std::vector<std::string> arguments,
                            const std::vector<const Descriptor*>& files)
     : name_(arguments.front()) {
@@ -43,7 +50,7 @@ ChildProcess::ChildProcess(std::vector<std::string> arguments,
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, the status would be lost
+  keep_statuses_of_children();
   const int cause = posix_spawnp(&process_, argv[0], &actions, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);

@@ -12,6 +12,9 @@ namespace weft {
 /// A file in memory, with no name.
 Descriptor memory_file();
 
+/// With SIGCHLD ignored, they would be lost. A handler that the program has set stays.
+void keep_statuses_of_children();
+
 /// A program from PATH that is fed through its standard input. It is started without a shell, and
 /// does not outlive this object. If it fails, the error has its last words.
 class ChildProcess {

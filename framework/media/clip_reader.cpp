@@ -16,15 +16,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Containers and streams that hold their own frames. A playlist could name any file of this
+// machine.
+constexpr const char* kSelfContained =
+    "mov,matroska,avi,gif,apng,mpeg,mpegts,mpegvideo,flv,ogg,asf,mxf,nut,rm,dv,ivf,obu,av1,h261,"
+    "h263,h264,hevc,m4v,vc1,dnxhd,dirac,mjpeg,yuv4mpegpipe,png_pipe,jpeg_pipe,webp_pipe,gif_pipe,"
+    "bmp_pipe,tiff_pipe,ppm_pipe,pgm_pipe,exr_pipe,dpx_pipe";
+
 /// The file reaches ffmpeg as a descriptor, so its name cannot be taken for an option or a URL.
-/// Nor can a playlist lead it to the network.
 std::vector<std::string> command(const Descriptor& clip, int64_t frames, const std::string& format,
                                  const Descriptor& output) {
   std::vector<std::string> words = {"ffmpeg", "-nostdin", "-loglevel", "error", "-xerror"};
   const auto add = [&](std::initializer_list<std::string> more) {
     words.insert(words.end(), more);
   };
-  add({"-protocol_whitelist", "file", "-max_pixels", concat(StoredPicture::kMostPixels)});
+  add({"-protocol_whitelist", "file", "-format_whitelist", kSelfContained});
+  add({"-max_pixels", concat(StoredPicture::kMostPixels)});
   add({"-i", clip.path(), "-map", "0:V:0", "-vsync", "passthrough", "-frames:v", concat(frames)});
   add({"-pix_fmt", "rgb24", "-c:v", format == "framecrc" ? "rawvideo" : "ppm"});
   add({"-f", format, concat("pipe:", output.number())});

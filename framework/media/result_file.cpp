@@ -1,5 +1,9 @@
 #include "framework/media/result_file.h"
 
+#include <ATen/ops/empty.h>
+
+#include <cmath>
+
 #include "framework/media/latents_file.h"
 #include "framework/media/picture_formats.h"
 #include "framework/media/video_encoder.h"
@@ -8,7 +12,13 @@
 namespace weft {
 
 Tensor to_bytes(const Tensor& pixels) {
-  return pixels.mul(255).round_().to(at::kByte).contiguous();
+  // A plain loop: LibTorch's would start a second team of threads, on the cores of the first.
+  const Tensor values = pixels.contiguous();
+  Tensor bytes = at::empty(values.sizes(), at::kByte);
+  std::ranges::transform(std::span(values.const_data_ptr<float>(), values.numel()),
+                         bytes.data_ptr<uint8_t>(),
+                         [](float value) { return static_cast<uint8_t>(std::rint(value * 255)); });
+  return bytes;
 }
 
 namespace {

@@ -12,6 +12,8 @@ namespace {
 
 // Beyond this process: the kernels that a run pages in and compiles, and its transport's threads.
 constexpr int64_t kRunningBytes = int64_t{24} << 20;
+// A program that embeds the engine may hold far more than a rank will.
+constexpr int64_t kMostServedBytes = int64_t{512} << 20;
 
 /// In the units of the table's keys.
 struct Figures {
@@ -84,7 +86,8 @@ Hardware::Hardware(const Job& job, const Device& device, std::optional<int64_t> 
     : threads(job.parallel.threads) {
   const Settings& table = job.hardware;
   const Figures* named = named_figures(table);
-  Figures figures = figures_of(device, job.parallel.ranks == 1 || device.type() == at::kCPU);
+  const int64_t ranks = job.parallel.ranks * job.parallel.replicas;
+  Figures figures = figures_of(device, (ranks == 1 && !job.is_served) || device.type() == at::kCPU);
   if (named != nullptr && named->name != std::string_view(figures.name)) {
     figures = *named;
   }
@@ -103,11 +106,11 @@ Hardware::Hardware(const Job& job, const Device& device, std::optional<int64_t> 
     return value * unit;
   };
   ranks_per_machine = std::min(
-      job.parallel.ranks,
-      table.integer("ranks_per_machine", local_ranks.value_or(is_cpu ? 256 : 8), {1, 256}));
+      ranks, table.integer("ranks_per_machine", local_ranks.value_or(is_cpu ? 256 : 8), {1, 256}));
   cores = table.integer("cores", at::get_num_threads(), {1, 4096});
   multiprocessors = figures.multiprocessors;
   base_bytes = is_cpu && device.type() == at::kCPU ? device.peak_bytes() + kRunningBytes : 0;
+  base_bytes = job.is_served ? std::min(base_bytes, kMostServedBytes) : base_bytes;
   memory_bytes = read("memory_gib", figures.memory_gib, 0x1p30);
   product_rate = read("product_tflops", figures.product_tflops, 1e12);
   attention_rate = read("attention_tflops", figures.attention_tflops, 1e12);

@@ -120,7 +120,8 @@ Candidate Planner::with_submodules(const Degrees& degrees, bool fsdp) {
     const bool others_only_denoise =
         !choice.spread.contains(Role::text_encoder) && !choice.spread.contains(Role::autoencoder);
     const int64_t others_peak = others_only_denoise ? candidate.denoising_bytes : peak;
-    candidate.needed_bytes = others_peak + (peak - others_peak) / memory_sharers();
+    const int64_t leaders = std::min(options_->replicas, memory_sharers());
+    candidate.needed_bytes = others_peak + (peak - others_peak) * leaders / memory_sharers();
     candidate.fits = candidate.needed_bytes <= memory_limit();
     if (candidate.fits) {
       return candidate;

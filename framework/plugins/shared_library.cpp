@@ -1,6 +1,7 @@
 #include "framework/plugins/shared_library.h"
 
-#include <boost/dll/runtime_symbol_info.hpp>
+#include <link.h>
+
 #include <boost/dll/shared_library.hpp>
 
 namespace weft {
@@ -16,7 +17,14 @@ void* load_symbol(const std::filesystem::path& library, const std::string& symbo
 }
 
 std::filesystem::path library_folder() {
-  return boost::dll::program_location().parent_path().parent_path() / "lib" / "weft";
+  // This code is part of a program in bin, which has no name here, or of a library in lib.
+  Dl_info symbol{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&library_folder), &symbol, reinterpret_cast<void**>(&object),
+          RTLD_DL_LINKMAP);
+  const auto file =
+      std::filesystem::canonical(*object->l_name != '\0' ? object->l_name : "/proc/self/exe");
+  return file.parent_path().parent_path() / "lib" / "weft";
 }
 
 }  // namespace weft
