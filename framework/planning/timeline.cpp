@@ -59,7 +59,7 @@ class Timeline::Allocator : public c10::Allocator {
   }
   void copy_data(void* /*to*/, const void* /*from*/, size_t /*bytes*/) const override {}
 
-  Timeline* timeline = nullptr;
+  static inline thread_local Timeline* timeline = nullptr;  // engines may plan side by side
 
  private:
   struct Loan {
@@ -82,10 +82,10 @@ class Timeline::Allocator : public c10::Allocator {
 Timeline::Timeline(const Hardware& hardware)
     : hardware_(&hardware), memory_(std::make_shared<Memory>(hardware.is_cpu)) {
   c10::SetAllocator(at::kMeta, &Allocator::instance(), /*priority=*/1);
-  Allocator::instance().timeline = this;
+  Allocator::timeline = this;
 }
 
-Timeline::~Timeline() { Allocator::instance().timeline = nullptr; }
+Timeline::~Timeline() { Allocator::timeline = nullptr; }
 
 void Timeline::stream(size_t bytes) {
   now_ +=
