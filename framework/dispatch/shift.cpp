@@ -75,6 +75,7 @@ void Shift::pass_on_cancellation() {
 
 void Shift::listen() {
   std::vector<int> watched;
+  watched.reserve(lines_.size() + 1);
   for (const Line& line : lines_) {
     watched.push_back(line.number());
   }

@@ -97,7 +97,7 @@ json lent_keys(const JobDocument& document) {
 
 bool drop_unknown_default(json& defaults, const InputError& error) {
   for (auto item = defaults.begin(); item != defaults.end(); ++item) {
-    if (says(error, "defaults." + item.key() + ": unknown key")) {
+    if (says(error, concat("defaults.", item.key(), ": unknown key"))) {
       defaults.erase(item);
       return true;
     }

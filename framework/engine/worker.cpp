@@ -58,6 +58,13 @@ class FrameQueue {
 
 /// All that a delivery needs, as it outlives the call that began it.
 struct Parcel {
+  Parcel(std::shared_ptr<Destination> destination, const Order& order, Denoised result)
+      : destination(std::move(destination)),
+        denoised(std::move(result)),
+        format(order.format),
+        header{order.task->extent(), denoised.latents.cpu().to(at::kFloat).contiguous(),
+               order.settings, denoised.noise.state()} {}
+
   void deliver() {
     try {
       destination->deliver(denoised, std::bind_front(&Parcel::fill, this));
@@ -80,7 +87,7 @@ struct Parcel {
   Denoised denoised;
   FileFormat format;
   ResultHeader header;
-  FrameQueue frames = {};
+  FrameQueue frames;
 };
 
 /// Stops the work as soon as a delivery has failed.
@@ -123,12 +130,7 @@ void Worker::decode(const Order& order, Denoised denoised, Observer& observer,
   }
   finish();
   destination->prepare(denoised);
-  const std::shared_ptr<Parcel> parcel(
-      new Parcel{destination,
-                 denoised,
-                 order.format,
-                 {order.task->extent(), denoised.latents.cpu().to(at::kFloat).contiguous(),
-                  order.settings, denoised.noise.state()}});
+  const auto parcel = std::make_shared<Parcel>(destination, order, std::move(denoised));
   delivery_ = std::async(std::launch::async, &Parcel::deliver, parcel);
   try {
     Vigil vigil(observer, delivery_);

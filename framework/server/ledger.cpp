@@ -94,13 +94,13 @@ std::shared_ptr<Entry> Ledger::add(const Submission& submission, CheckedRequest 
                                    Ticket::Listener listener) {
   const char* kind = submission.endpoint == Endpoint::videos ? "video_" : "image_";
   const nlohmann::json prompt = request.keys.value("prompt", nlohmann::json());
-  std::shared_ptr<Entry> entry(
-      new Entry{.id = submission.id.empty() ? kind + random_name() : submission.id,
-                .secret = random_name(),
-                .endpoint = submission.endpoint,
-                .is_stored = submission.is_stored,
-                .prompt = prompt.is_string() ? prompt.get<std::string>() : "",
-                .created_at = std::time(nullptr)});
+  auto entry = std::make_shared<Entry>();
+  entry->id = submission.id.empty() ? kind + random_name() : submission.id;
+  entry->secret = random_name();
+  entry->endpoint = submission.endpoint;
+  entry->is_stored = submission.is_stored;
+  entry->prompt = prompt.is_string() ? prompt.get<std::string>() : "";
+  entry->created_at = std::time(nullptr);
   const std::lock_guard lock(mutex_);
   require_place_in_queue();
   if (std::ranges::count(entries_, entry->id, &Entry::id) > 0) {

@@ -244,8 +244,9 @@ std::shared_ptr<Entry> Routes::accept(Submission submission) {
   try {
     request = dispatcher_.check(std::move(submission.keys), submission.format);
   } catch (const InputError& error) {
-    throw InputError(
-        without_folders(error.what(), {submission.inputs ? submission.inputs->path() / "" : ""}));
+    std::vector<std::string> paths = offer.paths;
+    paths.emplace_back(submission.inputs ? submission.inputs->path() / "" : "");
+    throw InputError(without_folders(error.what(), paths));
   }
   require_within_limits(request.summary, offer.serve);
   dispatcher_.require_room(request);
