@@ -1,3 +1,5 @@
+#include <regex>
+
 #include "tests/support/workspace.h"
 #include "weft/error.h"
 #include "weft/files.h"
@@ -5,7 +7,20 @@
 namespace weft::test {
 namespace {
 
-using JobFiles = Workspace;
+class JobFiles : public Workspace {
+ protected:
+  /// Puts an adapter for the twin in the workspace's cache, under each name that the job gives.
+  void cache_adapters(const std::string& job, const std::string& twin) const {
+    const std::regex adapter("path = \"(.+)/(.+)\"\nweight_name = \"(.+)\"");
+    const std::string commit(40, 'a');
+    for (std::sregex_iterator each(job.begin(), job.end(), adapter), end; each != end; ++each) {
+      const std::string repository = each->format("huggingface/hub/models--$1--$2/");
+      write(repository + "refs/main", commit);
+      write(concat(repository, "snapshots/", commit, "/", each->str(3)),
+            read_file(references() / concat("lora/adapters/recipe_", twin, ".safetensors")));
+    }
+  }
+};
 
 struct StandIn {
   std::string twin;
@@ -42,16 +57,23 @@ std::map<std::string, StandIn> stand_ins() {
           {"qwen-image", {"qwen"}},
           {"qwen-image-controlnet", {"qwen_control", controlled_by("qwen_control")}},
           {"qwen-image-edit", {"edit", one_step}},
+          {"qwen-image-edit-lightning", {"edit", one_step}},
           {"qwen-image-edit-plus", {"edit_plus", one_step}},
+          {"qwen-image-edit-plus-lightning", {"edit_plus", one_step}},
           {"qwen-image-img2img", {"qwen"}},
           {"qwen-image-inpaint", {"qwen"}},
+          {"qwen-image-lightning", {"qwen"}},
           {"wan2.1-1.3b", {"wan21"}},
           {"wan2.1-14b", {"wan14b"}},
+          {"wan2.1-14b-lightx2v", {"wan14b"}},
           {"wan2.1-first-last", {"wan_flf"}},
           {"wan2.1-i2v", {"wan21_i2v"}},
+          {"wan2.1-i2v-lightx2v", {"wan21_i2v"}},
           {"wan2.1-vace", {"vace", {"--set=request.num_frames=81"}}},
           {"wan2.2-a14b", {"wan22"}},
+          {"wan2.2-a14b-lightning", {"wan22"}},
           {"wan2.2-i2v-a14b", {"wan_i2v"}},
+          {"wan2.2-i2v-a14b-lightning", {"wan_i2v"}},
           {"wan2.2-ti2v-5b", {"ti2v"}},
           {"wan2.2-ti2v-5b-image", {"ti2v"}}};
 }
@@ -73,6 +95,7 @@ TEST_F(JobFiles, EachRunsOnItsTwinWithoutAWarning) {
     SCOPED_TRACE(name);
     const fs::path job = job_folder() / (name + ".toml");
     const std::string text = read_file(job);
+    cache_adapters(text, stand_in.twin);
     const auto has = [&](const std::string& words) {
       return text.find(words) != std::string::npos;
     };
