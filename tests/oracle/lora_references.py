@@ -1,5 +1,6 @@
 """What diffusers makes with adapters, and the jobs that ask weft for the same."""
 
+import tomllib
 import warnings
 
 import diffusers
@@ -92,10 +93,12 @@ class Writer:
         if scales:
             pipeline.set_adapters(list(scales), list(scales.values()))
 
-    def write_case(self, case, twin, class_name, request, sets, dtype="float32", run=generate):
-        job = toml_line("model", {"path": str(self.references / twin), "dtype": dtype})
+    def write_case(self, case, twin, class_name, request, sets, run=generate, **model):
+        """`model` holds other keys for the job's [model]."""
+        model = {"path": str(self.references / twin), "dtype": "float32", **model}
+        job = toml_line("model", model)
         for label, chosen in sets.items():
-            pipeline = self.load(twin, class_name, getattr(torch, dtype))
+            pipeline = self.load(twin, class_name, getattr(torch, model["dtype"]))
             self.adapt(pipeline, chosen)
             output = f"{case}-{label}.safetensors"
             results = run(pipeline, in_diffusers.open_inputs(request, self.references))
@@ -113,9 +116,24 @@ class Writer:
         sets = {"first": first, "base": {}, "second": second}
         self.write_case(case, twin, class_name, request | dict(changes), sets, **options)
 
+    def write_packed(self, case):
+        """weft reads the packed files that file_references wrote, and diffusers their values."""
+        files, twin = self.references / "files" / case, f"files/{case}/dequantised"
+        _, class_name, request, _ = FAMILIES["flux"]
+        pipeline = self.load(twin, class_name)
+        sets = self.add(
+            [
+                write(self.folder / "adapters" / f"{case}_{write.__name__}", pipeline)
+                for write in (lora_spellings.kohya_for_flux, lora_spellings.comfy_for_flux)
+            ]
+        )
+        names = tomllib.loads((files / "files.toml").read_text())["model"]["files"]
+        paths = {component: str(files / name) for component, name in names.items()}
+        self.write_case(case, twin, class_name, request, sets, path=f"{files}/model", files=paths)
+
 
 def write_adapters(references):
-    """After write_tasks(), whose twins and inputs it takes."""
+    """After write_tasks() and write_files(), whose twins and inputs it takes."""
     # PEFT remarks on each second adapter, and on a layer whose name is the end of others'.
     warnings.filterwarnings("ignore", "Already found a `peft_config`|While injecting")
     writer = Writer(references)
@@ -130,6 +148,8 @@ def write_adapters(references):
     one_step = {"num_inference_steps": 1, "guidance_scale": 4.0, "true_cfg_scale": 1.0}
     writer.write_stacks("bfloat16", "flux", one_step, dtype="bfloat16")
 
+    writer.write_packed("flux_gguf")
+    writer.write_packed("flux_fp8")
     narrow = lora_spellings.for_fill(adapters, writer.load(*FILL[:2]))
     writer.write_case("fill", *FILL, writer.add(narrow))
 

@@ -82,7 +82,7 @@ def kohya_for_flux(path, pipeline):
     split = factors(published, "0.img_attn.qkv", ranks=[6], alpha=torch.tensor([3.0]))
     for change in split.values():
         change["up"] = torch.block_diag(*change["up"][:, :2].chunk(3))
-    del changes["single_blocks.1.linear1.weight"]["alpha"]
+    del changes["single_blocks.0.linear1.weight"]["alpha"]
     t5 = factors(shapes_of(pipeline.text_encoder_2), r"Attention\.\w\.|Dense", alpha=ALPHA)
     return SpeltAdapter(
         path,

@@ -79,6 +79,8 @@ TEST_P(LoraSpellings, EachEqualsDiffusersUnderTensorParallelism) {
 INSTANTIATE_TEST_SUITE_P(Families, LoraSpellings,
                          testing::Values("flux", "fill", "qwen", "wan", "i2v", "ltx"),
                          [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(PackedFiles, LoraSpellings, testing::Values("flux_gguf", "flux_fp8"),
+                         [](const auto& info) { return info.param; });
 
 /// Two stacks of adapters with the base between them. Wan's go to one expert or the other.
 class LoraStacks : public Lora, public testing::WithParamInterface<std::string> {
