@@ -219,7 +219,11 @@ def write_faults(folder):
             **gguf_types(Type.Q8_0)(flux)[0],
             layer + ".weight": Blocks(rare, Type.IQ4_NL, weight.shape),
         },
-        "rare_format": {**flux, **weight_scale("nvfp4")({layer + ".weight": weight})[0]},
+        "rare_format": {
+            **flux,
+            **weight_scale("int8_tensorwise")({layer + ".weight": weight})[0],
+            layer + ".weight": (weight * 127).to(torch.int8),
+        },
         "stray_scale": {**flux, "double_blocks.7.img_attn.qkv.scale_weight": torch.ones(1)},
         "marked_qwen": {**qwen, IN_CHECKPOINT + "__index_timestep_zero__": torch.zeros(0)},
     }
@@ -239,7 +243,7 @@ def write_packings(folder):
         blocks = random_blocks(kind, shape)
         halves = torch.randn(len(blocks), 2) * 2.0 ** torch.randint(-26, -3, (len(blocks), 1))
         data = with_halves(blocks, kind, halves).reshape(shape[0], -1)
-        tensors[f"{kind.name}.bytes"] = torch.tensor(data)
+        tensors[f"{kind.name}.bytes"] = torch.tensor(data).float()  # weft reads no integers
         tensors[f"{kind.name}.values"] = Blocks(data, kind, shape).values()
     save_file(tensors, folder / "packings.safetensors")
 
