@@ -12,6 +12,7 @@ endif()
 
 option(WEFT_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 option(WEFT_BUILD_TESTS "Build the tests, which need GoogleTest and the Python oracle" OFF)
+option(WEFT_UNITY "Compile the files of each folder together" ON)
 set(WEFT_CUDA AUTO CACHE STRING "Build the CUDA and NCCL modules: ON, OFF or AUTO")
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
@@ -23,6 +24,18 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_INSTALL_RPATH $ORIGIN/../lib)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+# Most of a file's time goes to LibTorch's headers, so the files of a folder are compiled as one.
+function(weft_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WEFT_UNITY} UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endfunction()
 
 include(sdk/cmake/LibTorch.cmake)
 include(sdk/cmake/AddPlugin.cmake)

@@ -24,7 +24,7 @@ demo: build
 test: build
 	@tools/setup.sh oracle browser
 	cmake --build build -j $(JOBS) --target tests
-	ctest --test-dir build --output-on-failure -j $(JOBS)
+	OMP_WAIT_POLICY=passive ctest --test-dir build --output-on-failure -j $(JOBS)
 
 lint: configure
 	@tools/setup.sh oracle lint

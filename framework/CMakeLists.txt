@@ -11,6 +11,7 @@ set_source_files_properties(parallel/backends.cpp parallel/nccl_module.cpp PROPE
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/framework/((api|cli|server)/[^/]*|[a-z]*/[a-z]*_module.cpp)$")
 add_library(weft_framework STATIC ${sources})
+weft_compile_by_folder(weft_framework)
 target_include_directories(weft_framework SYSTEM PRIVATE ${WEFT_GLOO_INCLUDE_DIR})
 target_compile_definitions(weft_framework PRIVATE USE_C10D_GLOO BOOST_DLL_USE_STD_FS)
 target_link_libraries(weft_framework PUBLIC weft_kernels PkgConfig::media
@@ -24,6 +25,7 @@ configure_file(server/page/page_files.h.in page/page_files.h @ONLY)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp server/*.cpp)
 add_executable(weft ${sources})
+weft_compile_by_folder(weft)
 target_include_directories(weft SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page)
 target_link_libraries(weft PRIVATE weft_framework Boost::program_options)
 install(TARGETS weft DESTINATION bin)

@@ -3,6 +3,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft/plugins)
 foreach(name IN ITEMS attention autoencoders flux ltx_video qwen_image text_encoders wan)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   weft_add_plugin(${name} ${sources})
+  weft_compile_by_folder(${name})
   install(TARGETS ${name} DESTINATION lib/weft/plugins)
 endforeach()
 

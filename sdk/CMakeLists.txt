@@ -1,5 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(weft_sdk SHARED ${sources})
+weft_compile_by_folder(weft_sdk)
 add_library(weft::sdk ALIAS weft_sdk)
 set_target_properties(weft_sdk PROPERTIES EXPORT_NAME sdk)
 target_include_directories(weft_sdk PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>

@@ -5,26 +5,25 @@ file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/api/[^/]*$")
 add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
-set_source_files_properties(cli/calibrate_test.cpp cli/demo_test.cpp cli/decode_test.cpp cli/job_files_test.cpp
-                            PROPERTIES COMPILE_DEFINITIONS
-                            WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml")
-set_source_files_properties(cli/launchers_test.cpp PROPERTIES COMPILE_DEFINITIONS
-                            WEFT_PYTHON="${WEFT_PYTHON}")
-set_source_files_properties(cli/hub_test.cpp PROPERTIES COMPILE_DEFINITIONS
-                            "WEFT_PYTHON=\"${WEFT_PYTHON}\";WEFT_MOCK_HUB=\"${CMAKE_CURRENT_SOURCE_DIR}/support/mock_hub.py\"")
+target_compile_definitions(weft_tests PRIVATE WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml"
+                           WEFT_MOCK_HUB="${CMAKE_CURRENT_SOURCE_DIR}/support/mock_hub.py"
+                           WEFT_PYTHON="${WEFT_PYTHON}")
 # A program of its own, as the library has its own copy of the framework.
 add_executable(weft_api_tests EXCLUDE_FROM_ALL api/engine_test.cpp support/workspace.cpp)
 target_link_libraries(weft_api_tests PRIVATE weft::engine weft_framework GTest::gmock_main)
 add_custom_target(tests DEPENDS weft_tests weft_api_tests)
-# These only wait for the program, and take longer to optimise than to run.
-file(GLOB drivers CONFIGURE_DEPENDS api/*.cpp cli/*.cpp framework/*.cpp parity/*.cpp support/*.cpp)
-set_source_files_properties(${drivers} PROPERTIES COMPILE_OPTIONS -O0)
+# Tests take longer to optimise than to run, but for those that run a GPU's kernels on the host.
+target_compile_options(weft_tests PRIVATE -O0)
+target_compile_options(weft_api_tests PRIVATE -O0)
+file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/*.cpp)
+set_source_files_properties(${kernel_tests} PROPERTIES COMPILE_OPTIONS -O1)
 
 # A plugin exports only its entry point, so the tests compile Wan's prompt cleaning themselves.
 file(GLOB cleaning CONFIGURE_DEPENDS ../plugins/wan/prompt_cleaning.cpp ../plugins/wan/text/*.cpp)
 pkg_check_modules(cleaning_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gumbo)
 target_sources(weft_tests PRIVATE ${cleaning})
 target_link_libraries(weft_tests PRIVATE PkgConfig::cleaning_libraries)
+weft_compile_by_folder(weft_tests)
 
 foreach(name IN ITEMS faulty_device foreign_cache foreign_model strict_device throwing wrong_abi)
   weft_add_plugin(${name} plugins/stand_in/${name}.cpp)

@@ -1,49 +1,41 @@
 """Runs clang-tidy on the files that are named. Nearly all its time goes to LibTorch's headers, so
-files that are compiled alike are read together, as one."""
+files that the build compiles as one are read as one here too."""
 
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
-from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BATCH = 12
 
-
-def batches_of(files: list[str]) -> list[list[str]]:
+def commands_for(files: set[str]) -> Iterator[list[str]]:
     """Leaves out what is not compiled, as the CUDA modules are without a toolkit."""
-    entries = json.loads(Path("build/compile_commands.json").read_text())
-    flags = {each["file"]: each["command"].partition(" -o ")[0] for each in entries}
-    alike = defaultdict(list)
-    for file in sorted({str(Path(each).resolve()) for each in files} & set(flags)):
-        includes_itself = "HWY_TARGET_INCLUDE" in Path(file).read_text()
-        alike[file if includes_itself else flags[file]].append(file)
-    batches = [
-        group[first : first + BATCH]
-        for group in alike.values()
-        for first in range(0, len(group), BATCH)
-    ]
-    return sorted(batches, key=len, reverse=True)
+    for unit in json.loads(Path("build/compile_commands.json").read_text()):
+        members = [unit["file"]]
+        if unit["file"].endswith(".cxx"):
+            members = re.findall(r'#include "(.*)"', Path(unit["file"]).read_text())
+        if wanted := [each for each in members if each in files]:
+            files -= set(wanted)
+            flags = shlex.split(unit["command"].partition(" -o ")[0])[1:]
+            flags += ["-Wno-unknown-warning-option", *(f"-include{each}" for each in wanted[1:])]
+            yield ["clang-tidy", "--quiet", wanted[0], "--", *flags]
 
 
-def check(batch: list[str]) -> str:
-    """The findings. Files whose private names clash are read apart."""
-    command = ["clang-tidy", "-p", "build", "--quiet", batch[0]]
-    command += [f"--extra-arg=-include{file}" for file in batch[1:]]
+def findings_of(command: list[str]) -> str:
     run = subprocess.run(command, capture_output=True, text=True)
-    if len(batch) > 1 and "[clang-diagnostic-" in run.stdout:
-        return check(batch[: len(batch) // 2]) + check(batch[len(batch) // 2 :])
     return run.stdout + run.stderr if run.returncode != 0 else ""
 
 
 def main() -> None:
-    batches = batches_of(sys.argv[1:])
-    print(f"clang-tidy: {sum(map(len, batches))} files", flush=True)
+    commands = list(commands_for({str(Path(each).resolve()) for each in sys.argv[1:]}))
+    print(f"clang-tidy: {len(commands)} runs", flush=True)
     failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for findings in pool.map(check, batches):
+        for findings in pool.map(findings_of, sorted(commands, key=len, reverse=True)):
             print(findings, end="", flush=True)
             failed |= bool(findings)
     sys.exit(failed)

@@ -36,7 +36,7 @@ Report measure(const Engine& engine, const Order& order, int64_t repeat, Progres
   return entry;
 }
 
-void print_table(const Report& report, int64_t repeat) {
+void print_timings(const Report& report, int64_t repeat) {
   const auto random = report["random_weights"].get<std::vector<std::string>>();
   std::cout << "device:  " << report["device"].get<std::string>()
             << ", ranks: " << report["plan"]["ranks"] << "\nweights: "
@@ -84,7 +84,7 @@ Outcome bench_command(const Options& options, Crew& crew) {
     if (options.json) {
       std::cout << report_text(report);
     } else {
-      print_table(report, options.repeat);
+      print_timings(report, options.repeat);
     }
   }
   return {};

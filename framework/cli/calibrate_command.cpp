@@ -76,7 +76,7 @@ Report confirm(Session& session, const Engine& engine, Samples& samples,
   return {{"cache", {{"method", "none"}}}};
 }
 
-void print_table(const Report& result, double min_ssim) {
+void print_calibration(const Report& result, double min_ssim) {
   if (result.contains("measured")) {
     const Report& measured = result["measured"];
     const auto figure = [&](const char* key, int decimals) {
@@ -126,7 +126,7 @@ Outcome calibrate_command(const Options& options, Crew& crew) {
     if (options.json) {
       std::cout << report_text(session.report());
     } else {
-      print_table(result, options.min_ssim);
+      print_calibration(result, options.min_ssim);
     }
   }
   return {};

@@ -24,8 +24,8 @@ constexpr const char* kSelfContained =
     "bmp_pipe,tiff_pipe,ppm_pipe,pgm_pipe,exr_pipe,dpx_pipe";
 
 /// The file reaches ffmpeg as a descriptor, so its name cannot be taken for an option or a URL.
-std::vector<std::string> command(const Descriptor& clip, int64_t frames, const std::string& format,
-                                 const Descriptor& output) {
+std::vector<std::string> reading_command(const Descriptor& clip, int64_t frames,
+                                         const std::string& format, const Descriptor& output) {
   std::vector<std::string> words = {"ffmpeg", "-nostdin", "-loglevel", "error", "-xerror"};
   const auto add = [&](std::initializer_list<std::string> more) {
     words.insert(words.end(), more);
@@ -73,7 +73,7 @@ std::vector<double> times_in(const std::string& listing) {
 Extent measure_clip(const fs::path& file, int64_t most_frames) {
   return with_clip(file, [&](const Descriptor& clip) {
     const Descriptor output = memory_file();
-    ChildProcess(command(clip, most_frames, "framecrc", output), {&clip, &output}).finish();
+    ChildProcess(reading_command(clip, most_frames, "framecrc", output), {&clip, &output}).finish();
     const std::string listing = read_file(output.path());
     const std::vector<double> times = times_in(listing);
     if (times.empty()) {
@@ -96,7 +96,8 @@ std::vector<Tensor> read_clip(const fs::path& file, const Extent& size) {
     const Descriptor near_end(ends[0]);
     std::optional<Descriptor> far_end(ends[1]);
     std::ifstream stream(near_end.path(), std::ios::binary);
-    ChildProcess ffmpeg(command(clip, size.frames, "image2pipe", *far_end), {&clip, &*far_end});
+    ChildProcess ffmpeg(reading_command(clip, size.frames, "image2pipe", *far_end),
+                        {&clip, &*far_end});
     far_end.reset();
 
     std::vector<Tensor> frames;

@@ -29,8 +29,8 @@ std::string write_tags(const Descriptor& file, const std::string& settings) {
   return file.path();
 }
 
-std::vector<std::string> command(const std::string& file, FileFormat format, const Extent& extent,
-                                 const std::string& tags) {
+std::vector<std::string> encoding_command(const std::string& file, FileFormat format,
+                                          const Extent& extent, const std::string& tags) {
   const double rate = extent.frame_rate > 0 ? extent.frame_rate : 1;  // a picture lasts a second
   // Without -xerror, ffmpeg 5 ends with status 0 when it cannot write the end of the file.
   std::vector<std::string> words = {"ffmpeg", "-nostdin", "-loglevel", "error", "-xerror", "-y"};
@@ -56,7 +56,8 @@ std::vector<std::string> command(const std::string& file, FileFormat format, con
 VideoEncoder::VideoEncoder(const Descriptor& file, FileFormat format, const Extent& extent,
                            const std::string& settings)
     : file_(&file),
-      ffmpeg_(command(file.path(), format, extent, write_tags(tags_, settings)), {&file, &tags_}) {}
+      ffmpeg_(encoding_command(file.path(), format, extent, write_tags(tags_, settings)),
+              {&file, &tags_}) {}
 
 void VideoEncoder::finish() {
   ffmpeg_.finish();

@@ -7,7 +7,7 @@
 namespace weft::autoencoders {
 namespace {
 
-std::vector<int64_t> read_levels(const Settings& config) {
+std::vector<int64_t> read_level_widths(const Settings& config) {
   config.choice("act_fn", {"silu", "swish"});
   auto channels = config.require<std::vector<int64_t>>("block_out_channels");
   if (channels.empty() || std::ranges::min(channels) < 1) {
@@ -37,7 +37,7 @@ AutoencoderKl::AutoencoderKl(const Settings& config, const Weights& weights)
       latent_shift_(config.get("shift_factor", 0.0)),
       latent_channels_(config.dimension("latent_channels", 4)),
       groups_(config.dimension("norm_num_groups", 32)),
-      channels_(read_levels(config)),
+      channels_(read_level_widths(config)),
       tiling_(read_tiling(config, channels_.size())),
       in_(weights / "decoder.conv_in", latent_channels_, channels_.back(), 3),
       middle_(config, weights / "decoder.mid_block", channels_.back(), groups_),

@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kGroups = 32;
 constexpr double kNormEps = 1e-5;
 
-int64_t read_channels(const Settings& config) {
+int64_t read_upsampler_channels(const Settings& config) {
   config.integer("dims", 3, {3, 3});
   require_default(config, "spatial_upsample", true);
   require_default(config, "temporal_upsample", false);
@@ -51,7 +51,7 @@ Tensor LatentUpsampler::Block::operator()(const Tensor& clip) const {
 }
 
 LatentUpsampler::LatentUpsampler(const Settings& config, const Weights& weights)
-    : channels_(read_channels(config)),
+    : channels_(read_upsampler_channels(config)),
       width_(config.dimension("mid_channels", 512)),
       in_(weights / "initial_conv", weights / "initial_norm", channels_, width_),
       before_((weights / "res_blocks")
