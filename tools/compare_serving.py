@@ -9,16 +9,22 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from served import Client, Server, eventually, resident_mib
-from timing import PROMPT, print_heading, print_row, toml_value
+from served import Answer, Client, Server, eventually, resident_mib
+from timing import PROMPT, print_heading, print_row, timed, toml_value
 
 MODEL = Path(__file__).resolve().parent.parent / "configs/demo-model"
 GENERATIONS = "/v1/images/generations"
 # The side of a picture, its steps, and how many are timed.
-CASES = {"small": (128, 2, 100), "large": (1024, 1, 6)}
+CASES = {"small": (128, 2, 100), "large": (1024, 1, 4)}
+LAYOUTS: dict[str, dict[str, int]] = {
+    "default": {},
+    "one-thread": {"threads": 1},
+    "replicas": {"replicas": 2},
+}
 
 
 class Bench:
@@ -57,42 +63,41 @@ class Bench:
     def api_ms(self) -> float:
         return self.ms_between_lines([self.example, self.job, *[PROMPT] * (self.count + 2)])
 
-    def server_ms(self) -> tuple[float, float, float]:
-        """With four clients; with one; and how much of that the model's phases did not take."""
+    def server_figures(self) -> tuple[float, float, float]:
+        """With four clients, the time of a picture and how many phases run at once. With one, the
+        time that none of them takes."""
+
+        def phases_of(answer: Answer) -> float:
+            return float(sum(answer.json["data"][0]["report"]["seconds"].values()))
+
         with self.serve() as server, ThreadPoolExecutor(4) as clients:
             eventually(lambda: (x := server.metrics())["weft_replicas_ready"] == x["weft_replicas"])
 
-            def ask_together(count: int) -> None:
-                list(clients.map(lambda _: server.ask("POST", GENERATIONS, {}), range(count)))
+            def ask_together(count: int) -> list[Answer]:
+                ask = partial(server.ask, "POST", GENERATIONS)
+                return list(clients.map(ask, [{"seed": 7}] * count))
 
             ask_together(2)
-            start = time.perf_counter()
-            ask_together(self.count)
-            together = (time.perf_counter() - start) / self.count
-
-            client, wholes, extras = Client(server.url), [], []
-            for _ in range(self.count):
-                start = time.perf_counter()
-                answer = client.ask("POST", GENERATIONS, {"seed": 7})
-                wholes.append(time.perf_counter() - start)
-                extras.append(
-                    wholes[-1] - sum(answer.json["data"][0]["report"]["seconds"].values())
-                )
-        return 1000 * together, 1000 * statistics.mean(wholes), 1000 * statistics.median(extras)
+            answers, together = timed(lambda: ask_together(self.count))
+            client = Client(server.url)
+            ask_alone = partial(client.ask, "POST", GENERATIONS, {"seed": 7})
+            alone = [timed(ask_alone) for _ in range(self.count)]
+        added = statistics.median(seconds - phases_of(answer) for answer, seconds in alone)
+        return 1000 * together / self.count, sum(map(phases_of, answers)) / together, 1000 * added
 
 
 def compare(bench: Bench, arguments: argparse.Namespace) -> None:
-    print("Milliseconds a picture; the best of the rounds.")
-    titles = ("weft run", "C++ API", "server, 4 clients", "server, 1 client", "outside the model")
+    print("Milliseconds a picture; medians of the rounds.")
+    titles = ("weft run", "C++ API", "Server", "Phases at once", "The server adds")
     print_heading("Size", "[parallel]", *titles)
     for case in arguments.cases:
-        for parallel in ({}, {"threads": 1}, {"replicas": 2}):
-            bench.write_job(case, parallel)
+        for layout in arguments.layouts:
+            bench.write_job(case, LAYOUTS[layout])
             rounds = [
-                (bench.run_ms(), bench.api_ms(), *bench.server_ms())
+                (bench.run_ms(), bench.api_ms(), *bench.server_figures())
                 for _ in range(arguments.rounds)
             ]
-            print_row(case, toml_value(parallel), *map(min, zip(*rounds, strict=True)))
+            print_row(case, layout, *map(statistics.median, zip(*rounds, strict=True)))
 
 
 def load(bench: Bench, arguments: argparse.Namespace) -> None:
@@ -127,6 +132,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--only", choices=["compare", "load"])
     parser.add_argument("--cases", nargs="+", choices=list(CASES), default=list(CASES))
+    parser.add_argument("--layouts", nargs="+", choices=list(LAYOUTS), default=list(LAYOUTS))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--requests", type=int, default=1000)
     parser.add_argument("--clients", type=int, default=32)

@@ -24,9 +24,11 @@ class Reply : public Destination {
 
   void deliver(const Denoised& denoised, const Fill& fill) override {
     try {
-      fill(Descriptor(open(file_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)));
-      line_->send({{"number", number_},
-                   {"report", report_request(order_, denoised.seconds, denoised.skipped)}});
+      const double seconds =
+          fill(Descriptor(open(file_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)));
+      Report report = report_request(order_, denoised.seconds, denoised.skipped);
+      report["seconds"]["write"] = seconds;
+      line_->send({{"number", number_}, {"report", report}});
     } catch (const std::exception&) {
       line_->send({{"number", number_}, {"failure", current_failure()}});
     }

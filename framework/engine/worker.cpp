@@ -75,12 +75,19 @@ struct Parcel {
     frames.close();
   }
 
-  void fill(const Descriptor& file) {
+  double fill(const Descriptor& file) {
+    using Clock = std::chrono::steady_clock;
     const auto writer = start_result(file, format, header);
+    std::chrono::duration<double> busy{};
     for (Tensor frame = frames.pop(); frame.defined(); frame = frames.pop()) {
+      const Clock::time_point start = Clock::now();
       writer->add(frame);
+      busy += Clock::now() - start;
     }
+    const Clock::time_point start = Clock::now();
     writer->finish();
+    busy += Clock::now() - start;
+    return busy.count();
   }
 
   std::shared_ptr<Destination> destination;

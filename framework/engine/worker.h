@@ -11,7 +11,8 @@ namespace weft {
 class Destination {
  public:
   /// Writes the result's bytes as its frames are decoded, or throws what stopped the decoding.
-  using Fill = std::function<void(const Descriptor& file)>;
+  /// Returns the seconds that it took, less its waits for frames.
+  using Fill = std::function<double(const Descriptor& file)>;
 
   virtual ~Destination() = default;
   /// Before decoding, when the result before this one has been delivered.

@@ -91,13 +91,16 @@ void send_pictures(Exchange& exchange, const Entry& entry, bool streams) {
         entry.endpoint == Endpoint::edits ? "image_edit.completed" : "image_generation.completed";
     view["created_at"] = entry.created_at;
     for (int64_t index = 0; index < count; ++index) {
-      exchange.send_event(view["type"], picture_text(view, entry, index, origin));
+      std::string text;
+      append_picture(text, view, entry, index, origin);
+      exchange.send_event(view["type"], text);
     }
     return;
   }
   Response response{.body = R"({"data":[)"};
   for (int64_t index = 0; index < count; ++index) {
-    response.body.append(index > 0 ? "," : "").append(picture_text({}, entry, index, origin));
+    response.body += index > 0 ? "," : "";
+    append_picture(response.body, json::object(), entry, index, origin);
   }
   response.body += "]," + json_text(view).substr(1);
   exchange.respond(response);

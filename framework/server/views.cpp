@@ -115,20 +115,22 @@ json pictures_view(const Entry& entry) {
           {"seed", summary.seed},     {"warnings", summary.warnings}};
 }
 
-std::string picture_text(json fields, const Entry& entry, int64_t index,
-                         const std::string& origin) {
+void append_picture(std::string& text, json fields, const Entry& entry, int64_t index,
+                    const std::string& origin) {
   const std::filesystem::path file = entry.ticket->file(index);
   fields["report"] = entry.ticket->report(index);
   fields["report"].erase("warnings");  // the answer has them
   if (entry.is_stored) {
     fields["url"] = concat(origin, "/results/", entry.secret, "/", file.filename().string());
-    return json_text(fields);
+    text += json_text(fields);
+    return;
   }
   // Escaping megabytes of base64, which needs none, would take longer than all the rest.
-  std::string text = R"({"b64_json":")";
-  append_base64(text, MappedFile(file).bytes());
+  const MappedFile mapped(file);
+  text.reserve(text.size() + 2 * mapped.bytes().size());
+  text += R"({"b64_json":")";
+  append_base64(text, mapped.bytes());
   text += "\"," + json_text(fields).substr(1);
-  return text;
 }
 
 }  // namespace weft

@@ -16,8 +16,8 @@ nlohmann::json model_view(const Offer& offer, int64_t created_at);
 nlohmann::json request_view(const Entry& entry, const Offer& offer);
 /// What an answer with pictures says besides them.
 nlohmann::json pictures_view(const Entry& entry);
-/// The text of `fields` and one picture's report, with its address, or else with its bytes.
-std::string picture_text(nlohmann::json fields, const Entry& entry, int64_t index,
-                         const std::string& origin);
+/// Appends an object of `fields` and one picture's report, with its address, or else its bytes.
+void append_picture(std::string& text, nlohmann::json fields, const Entry& entry, int64_t index,
+                    const std::string& origin);
 
 }  // namespace weft

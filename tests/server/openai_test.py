@@ -3,6 +3,7 @@
 import base64
 import io
 import subprocess
+import time
 import tomllib
 import urllib.request
 
@@ -57,7 +58,9 @@ class OfficialClient(Workspace):
             "size": f"{extra.pop('width')}x{extra.pop('height')}",
         }
         asked["extra_body"] = extra
+        start = time.monotonic()
         answer = client.images.generate(model="dev", **asked)
+        self.assertLess(answer.data[0].report["seconds"]["write"], time.monotonic() - start)
         self.assert_as_diffusers(bytes_of(answer.data[0]), expected)
         self.assertEqual(bytes_of(answer.data[0]), self.run_fresh(keys))
         self.assertEqual((answer.size, answer.seed, answer.warnings), ("80x48", keys["seed"], []))
