@@ -161,7 +161,7 @@ def switch_in_weft(arguments: argparse.Namespace, model: Path, files: list[str])
     _, first, again = (x["seconds"]["adapt"] for x in json.loads(report.read_text())["requests"])
     without, with_one = (
         timed(partial(run_weft, arguments, ["plan"], model, request | {"lora": lora}))[1]
-        for lora in ([], files[1])
+        for lora in (files[:0], files[1:])
     )
     return [first + max(with_one - without, 0), again]
 

@@ -23,8 +23,9 @@ Tensor AdaptedSource::matrix(const Pending& each, const std::string& tensor, con
   const StoredRows stored = each.file->rows(tensor);
   const std::vector<int64_t> whole = share.whole_shape({height, width});
   // An adapter for a model serves its sibling that takes more channels, which come last.
-  const bool may_be_narrow =
-      !lies_in_a_block(layer) && (tensor == each.change->down || each.change->down.empty());
+  constexpr int64_t kWidestLatents = 512;  // texts and tokens are wider
+  const bool may_be_narrow = !lies_in_a_block(layer) && width <= kWidestLatents &&
+                             (tensor == each.change->down || each.change->down.empty());
   const bool is_narrow = stored.height() == whole[0] && stored.width() < width && may_be_narrow;
   const bool is_flat = stored.height() * stored.width() == whole[0] * width &&
                        (stored.height() == 1 || whole[0] == 1);

@@ -3,16 +3,18 @@
 namespace weft {
 namespace {
 
-auto prefix_of(const std::string& name, const NameTable& names) {
-  return std::ranges::find_if(names.prefixes, [&](const std::string& prefix) {
-    return !prefix.empty() && name.starts_with(prefix);
-  });
+/// Of the longest that the name has.
+size_t prefix_length(const std::string& name, const NameTable& names) {
+  size_t longest = 0;
+  for (const std::string& prefix : names.prefixes) {
+    longest = std::max(longest, name.starts_with(prefix) ? prefix.size() : 0);
+  }
+  return longest;
 }
 
 std::string without_prefixes(std::string name, const NameTable& names) {
-  for (auto prefix = prefix_of(name, names); prefix != names.prefixes.end();
-       prefix = prefix_of(name, names)) {
-    name.erase(0, prefix->size());
+  while (const size_t length = prefix_length(name, names)) {
+    name.erase(0, length);
   }
   return name;
 }
@@ -45,7 +47,7 @@ Adapter::Adapter(const std::filesystem::path& place, std::string target,
     : file_(place), target_(std::move(target)) {
   for (const auto& named : file_.layers()) {
     const auto encoder = std::ranges::find_if(encoders, [&](const auto& each) {
-      return prefix_of(named.first, each.second) != each.second.prefixes.end();
+      return prefix_length(named.first, each.second) > prefix_length(named.first, target_names);
     });
     if (encoder != encoders.end()) {
       add_layer(named.first, named.second, encoder->first, encoder->second);

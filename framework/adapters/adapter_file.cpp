@@ -14,6 +14,8 @@ using Json = nlohmann::ordered_json;
 using Layer = AdapterFile::Layer;
 
 constexpr size_t kLongestName = 512;  // of a tensor, or a pattern for one
+constexpr int kMostRepeats = 3;
+constexpr size_t kLargestConfig = 512 << 10;
 constexpr const char* kPeftFile = "adapter_model.safetensors";
 
 /// The first that fits is taken.
@@ -79,8 +81,13 @@ bool matches(const std::string& pattern, const std::string& name) {
   if (pattern.find_first_of(R"(\^$*+?()[]{}|)") == std::string::npos) {  // they may be hundreds
     return ("." + name).ends_with("." + pattern);
   }
-  if (pattern.size() > kLongestName) {
-    throw std::regex_error(std::regex_constants::error_space);
+  const auto repeats = std::ranges::count_if(
+      pattern, [](char letter) { return letter == '*' || letter == '+' || letter == '{'; });
+  static const std::regex repeated_group(R"(\)[*+{])");
+  if (pattern.size() > kLongestName || repeats > kMostRepeats ||
+      std::regex_search(pattern, repeated_group)) {  // matching could take for ever
+    throw InputError("expected a pattern of at most ", kLongestName, " bytes and ", kMostRepeats,
+                     " repetitions, none of a group, found ", pattern.substr(0, kLongestName));
   }
   return std::regex_match(name, std::regex(concat(R"((.*\.)?()", pattern, ")")));
 }
@@ -133,14 +140,19 @@ void AdapterFile::read_config() {
   const auto within = tensors_.metadata().find("lora_adapter_metadata");
   const fs::path beside = tensors_.path().parent_path() / "adapter_config.json";
   std::string origin = tensors_.path().string() + ": lora_adapter_metadata";
+  std::string text = "{}";
   if (within != tensors_.metadata().end()) {
-    config_ = Json::parse(within->second, nullptr, /*allow_exceptions=*/false);
+    text = within->second;
   } else if (fs::exists(beside) &&  // unless it is that of another adapter in the folder
              (tensors_.path().filename() == kPeftFile ||
               !fs::exists(beside.parent_path() / kPeftFile))) {
-    config_ = Json::parse(read_file(beside), nullptr, /*allow_exceptions=*/false);
+    text = read_file(beside);
     origin = beside;
   }
+  if (text.size() > kLargestConfig) {
+    throw InputError(origin, ": expected at most ", kLargestConfig, " bytes, found ", text.size());
+  }
+  config_ = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!config_.is_object()) {
     throw InputError(origin, ": expected a JSON object");
   }
@@ -161,10 +173,12 @@ double AdapterFile::factor(const Layer& layer, const std::string& component,
     }
     return alpha.item<double>() / rank;
   }
+  // A pattern may be for the name that the layer was trained under.
+  const std::string stored = layer.down.substr(0, layer.down.rfind(".lora"));
   try {
     const Json* alpha = &setting("lora_alpha");
     for (const auto& item : setting("alpha_pattern").items()) {
-      if (matches(item.key(), name)) {
+      if (matches(item.key(), name) || matches(item.key(), stored)) {
         alpha = &item.value();
         break;
       }

@@ -1,5 +1,7 @@
 #include "framework/engine/blueprint.h"
 
+#include <set>
+
 #include "framework/adapters/adapted_loader.h"
 #include "framework/engine/attention_choice.h"
 #include "framework/engine/served_requests.h"
@@ -60,6 +62,18 @@ void refuse_idle_files(const Job& job, const std::vector<ComponentUse>& uses) {
                        comma_list(names));
     }
   }
+}
+
+/// Changes when a file at or in a local place is saved again.
+std::string version_at(const std::filesystem::path& place) {
+  std::error_code absent;
+  std::set<std::filesystem::path> files(std::filesystem::directory_iterator(place, absent), {});
+  files.insert(place);
+  std::string version;
+  for (const std::filesystem::path& file : files) {
+    version += concat(last_write_time(file, absent).time_since_epoch().count(), " ");
+  }
+  return version;
 }
 
 const Ops& plain_ops() {
@@ -154,10 +168,15 @@ void Blueprint::find_weights(PlannedComponent& component, const Job& job) {
 std::shared_ptr<const Adapter> Blueprint::adapter(const std::string& place,
                                                   const std::string& file_name,
                                                   const PlannedComponent& target) const {
-  const std::array key = {place, file_name, target.name};
+  constexpr size_t kMostKept = 256;
+  const std::array key = {concat(place, "/", file_name), version_at(place), target.name};
   if (adapters_.contains(key)) {
     return adapters_.at(key);
   }
+  std::erase_if(adapters_, [&, is_full = adapters_.size() >= kMostKept](const auto& each) {
+    const bool is_stale = each.first[0] == key[0] && each.first[1] != key[1];
+    return is_stale || (is_full && each.second.use_count() == 1);
+  });
   std::filesystem::path file;
   try {
     file = local_file(place, file_name);

@@ -119,9 +119,18 @@ Stack<Model> LoadedComponents::stack(const std::string& name, Observer& observer
 }
 
 Stacks LoadedComponents::stacks(Observer& observer) {
+  // A rank that has no other component must drop them too, or it would gather sharded weights
+  // ahead of the ranks that start afresh.
+  const std::shared_ptr<void> unload(nullptr, [this](void* /*nothing*/) {
+    for (auto& [name, entry] : entries_) {
+      if (offload_ != Offload::none && takes_steps(entry.plan.role)) {
+        entry.held.reset();
+      }
+    }
+  });
   return {experts_,
           {site_.processor, entry(experts_.at(0)).plan.dtype},
-          [&](const std::string& name) { return stack<Transformer>(name, observer); },
+          [&, unload](const std::string& name) { return stack<Transformer>(name, observer); },
           [&](const std::string& name) { return stack<ControlNet>(name, observer); }};
 }
 

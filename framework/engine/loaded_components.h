@@ -43,7 +43,7 @@ class LoadedComponents {
   /// These change the components from now on. Those that are loaded get ready for them.
   void adapt(Adapters adapters, Observer& observer);
   const Adapters& adapters() const { return adapters_; }
-  /// They keep references.
+  /// They keep references. Under offloading, they are unloaded when the result is dropped.
   Stacks stacks(Observer& observer);
 
   /// The error about a component that is not of the kind that its pipeline needs.

@@ -195,11 +195,16 @@ Candidate Planner::best_under(Offload offload) {
 }
 
 Arrangement Planner::best_that_fits() {
+  chosen_.reset();
   for (const Offload offload : job_->offload ? std::vector{*job_->offload} : offloads()) {
-    if (chosen_ = best_under(offload); chosen_->fits) {
+    // Streaming a model of very few blocks takes more memory than holding it.
+    const Candidate next = best_under(offload);
+    chosen_ = chosen_ && chosen_->needed_bytes <= next.needed_bytes ? *chosen_ : next;
+    if (chosen_->fits) {
       break;
     }
   }
+  offload_ = chosen_->arrangement.offload;
   return chosen_->arrangement;
 }
 

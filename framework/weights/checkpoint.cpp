@@ -123,21 +123,24 @@ void Checkpoint::fit(const NameTable& table, const std::function<void()>& rehear
 void Checkpoint::name_tensors(const std::string& prefix, const std::vector<Rename>& renames) {
   tensors_.clear();
   for (const TensorFile& file : files_) {
+    const bool has_fp8 = std::ranges::any_of(
+        file.entries(), [](const auto& each) { return each.second.dtype.starts_with("F8_"); });
     for (const auto& [stored, entry] : file.entries()) {
       const bool is_within = stored.starts_with(prefix);
-      if (serves_a_weight(file, stored) || (!is_within && is_of_a_whole_model(stored))) {
+      if ((has_fp8 && serves_a_weight(file, stored)) ||
+          (!is_within && is_of_a_whole_model(stored))) {
         continue;
       }
       for (const OwnName& own : own_names(renames, stored.substr(is_within ? prefix.size() : 0))) {
         add(file, stored, own);
+        tensors_.at(own.name).scale = has_fp8 ? scale_of(file, stored) : "";
       }
     }
   }
 }
 
 void Checkpoint::add(const TensorFile& file, const std::string& stored, const OwnName& own) {
-  const auto [other, added] =
-      tensors_.try_emplace(own.name, Stored{&file, stored, scale_of(file, stored), own.share});
+  const auto [other, added] = tensors_.try_emplace(own.name, Stored{&file, stored, "", own.share});
   if (!added) {
     throw other->second.name == stored
         ? file.error(stored, " is also in ", other->second.file->path().string())

@@ -7,7 +7,7 @@ namespace weft::cuda {
 
 Arrival Prefetcher::fetch(const Ops& ops, const Tensor& source, at::Device device) {
   // The host runs ahead of the GPU, and each copy that it has queued holds memory on both.
-  constexpr size_t kMostQueued = 8;
+  constexpr size_t kMostQueued = 24;
   if (recent_.size() == kMostQueued) {
     recent_.front()->synchronize();
     recent_.pop_front();

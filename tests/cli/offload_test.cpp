@@ -25,15 +25,16 @@ class Offloading : public InputWorkspace {
     return concat("--set=hardware.memory_gib=", bytes / 0x1p30);
   }
 
-  /// Each mode holds less than the one before, as planned, and gives the very same pixels.
+  /// Each mode holds less, as planned, and gives the very same pixels.
   void expect_no_change(const Arguments& more) const {
     SCOPED_TRACE(comma_list(more));
-    json held = run_to("none", with("none", more))["ranks"][0]["weight_bytes"];
+    const json whole = run_to("none", with("none", more))["ranks"][0]["weight_bytes"];
+    json held;
     for (const char* offload : {"components", "blocks"}) {
       const json report = run_to("less", with(offload, more));
       EXPECT_EQ(report["offload"], offload);
-      EXPECT_LT(report["ranks"][0]["weight_bytes"], held) << offload;
       held = report["ranks"][0]["weight_bytes"];
+      EXPECT_LT(held, whole) << offload;
       EXPECT_EQ(max_difference(read_tensor(path("less.safetensors"), "pixels"),
                                read_tensor(path("none.safetensors"), "pixels")),
                 0);
@@ -64,20 +65,40 @@ TEST_F(Offloading, ChangesNoPixelOnAGpu) {
   expect_no_change({"--set=model.device=" + (test_device() == "cpu" ? "strict" : test_device())});
 }
 
+TEST_F(Offloading, ShardedWeightsStayInStepFromOneResultToTheNext) {
+  write_request("canny", concat(kPicture, "control_image = 'inputs/exact.png'\n",
+                                "num_images_per_prompt = 2"));
+  run_to("one", {controlnet_of("canny")});
+  Arguments more =
+      with("components", on({{"ulysses", 2}, {"fsdp", true}, {"modules", {"controlnet"}}}));
+  more.push_back(controlnet_of("canny"));
+  run_to("many", more);
+  expect_same_pixels("many-2", "one-2");
+}
+
 TEST_F(Offloading, ExpertsTakeTurns) {
   write_request("wan22", concat(kClip, "num_inference_steps = 4"));
   expect_no_change({});
 }
 
 TEST_F(Offloading, AutoTakesTheLeastThatFitsAndSaysSo) {
-  write_request("wide_ltx", "width = 64\nheight = 64\nnum_frames = 1\nnum_inference_steps = 1");
+  // Eight blocks of true width, whose weights weft bench makes up.
+  fs::copy(references() / "wide_ltx", path("deep"),
+           fs::copy_options::recursive | fs::copy_options::create_symlinks);
+  json config = read_json(path("deep/transformer/config.json"));
+  config["num_layers"] = 8;
+  fs::remove_all(path("deep/transformer"));
+  fs::create_directory(path("deep/transformer"));
+  write("deep/transformer/config.json", config.dump());
+  write("job.toml",
+        "model = { path = 'deep', device = 'cpu' }\nrequest = { prompt = 'a', width = 64, "
+        "height = 64, num_frames = 1, num_inference_steps = 1, guidance_scale = 1 }");
   EXPECT_EQ(plan()["offload"], "none");
   const double between = (planned_peak("components") + planned_peak("blocks")) / 2;
-  const json report = run_to("tight", {memory_of(between)});
-  EXPECT_EQ(report["offload"], "blocks");
-  EXPECT_THAT(read_file(path("stderr")), HasSubstr("model.offload is \"blocks\""));
-  EXPECT_LT(report["ranks"][0]["peak_bytes"], between);
-  expect_refusal(with("none", {memory_of(between)}),
+  const Finished tight = weft({"bench", "job.toml", "--json", "--repeat=1", memory_of(between)});
+  ASSERT_THAT(tight.err, HasSubstr("model.offload is \"blocks\""));
+  EXPECT_LT(json::parse(tight.out)["ranks"][0]["peak_bytes"], between);
+  expect_failure(weft(with("none", {"bench", "job.toml", memory_of(between)})), 2,
                  {"needs about", "model.offload = \"blocks\" would need"});
 
   write_request("wide_wan", kClip);
@@ -158,8 +179,9 @@ TEST_F(Offloading, ABatchEncodesItsPromptsFirstAndARepeatedOneOnce) {
   }
   latents.push_back(engine.denoise(take_orders(job, blueprint)[1], loads).latents);
 
-  std::ranges::sort(loads.names.begin(), loads.names.end() - 1);
-  EXPECT_THAT(loads.names, ElementsAre("text_encoder", "text_encoder_2", "transformer"));
+  std::ranges::sort(loads.names.begin(), loads.names.begin() + 2);
+  EXPECT_THAT(loads.names, ElementsAre("text_encoder", "text_encoder_2", "transformer",
+                                       "transformer", "transformer", "transformer"));
   EXPECT_GT(max_difference(latents[0], latents[1]), 0);
   EXPECT_EQ(max_difference(latents[0], latents[2]), 0);
   EXPECT_EQ(max_difference(latents[1], latents[3]), 0);
