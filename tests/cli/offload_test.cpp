@@ -83,15 +83,14 @@ TEST_F(Offloading, ExpertsTakeTurns) {
 
 TEST_F(Offloading, AutoTakesTheLeastThatFitsAndSaysSo) {
   // Eight blocks of true width, whose weights weft bench makes up.
-  fs::copy(references() / "wide_ltx", path("deep"),
-           fs::copy_options::recursive | fs::copy_options::create_symlinks);
-  json config = read_json(path("deep/transformer/config.json"));
+  copy_twin("wide_ltx");
+  json config = read_json(path("model/transformer/config.json"));
   config["num_layers"] = 8;
-  fs::remove_all(path("deep/transformer"));
-  fs::create_directory(path("deep/transformer"));
-  write("deep/transformer/config.json", config.dump());
+  fs::remove_all(path("model/transformer"));
+  fs::create_directory(path("model/transformer"));
+  write("model/transformer/config.json", config.dump());
   write("job.toml",
-        "model = { path = 'deep', device = 'cpu' }\nrequest = { prompt = 'a', width = 64, "
+        "model = { path = 'model', device = 'cpu' }\nrequest = { prompt = 'a', width = 64, "
         "height = 64, num_frames = 1, num_inference_steps = 1, guidance_scale = 1 }");
   EXPECT_EQ(plan()["offload"], "none");
   const double between = (planned_peak("components") + planned_peak("blocks")) / 2;
