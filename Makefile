@@ -7,7 +7,7 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 
-.PHONY: build demo test sweep lint format compare compare-caches compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
+.PHONY: build package demo test sweep lint format compare compare-caches compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -17,6 +17,9 @@ configure:
 	@cmake -B build -G Ninja --log-level=NOTICE -DLIBTORCH="$$(tools/setup.sh libtorch)" \
 	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DWEFT_WARNINGS_AS_ERRORS=ON \
 	  -DWEFT_CUDA=$(WEFT_CUDA) -DWEFT_BUILD_TESTS=ON -DWEFT_PYTHON="$(PYTHON)"
+
+package: build
+	cmake --build build --target package
 
 demo: build
 	@picture=$$(build/bin/weft run configs/demo.toml --overwrite) && echo "The picture is $$picture"
@@ -32,7 +35,7 @@ lint: configure
 
 format:
 	@tools/setup.sh lint
-	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' | xargs clang-format -i
+	git ls-files -co --exclude-standard '*.cpp' '*.h' '*.cu' | xargs clang-format-22 -i
 	"$(PYTHON)" -m ruff format --quiet
 
 sweep: build

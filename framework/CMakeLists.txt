@@ -28,7 +28,8 @@ add_executable(weft ${sources})
 weft_compile_by_folder(weft)
 target_include_directories(weft SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page)
 target_link_libraries(weft PRIVATE weft_framework Boost::program_options)
-install(TARGETS weft DESTINATION bin)
+set_target_properties(weft PROPERTIES EXPORT_NAME program)
+install(TARGETS weft EXPORT weftTargets DESTINATION bin)
 
 # For other programs. It exports the class in its header, and nothing else.
 add_library(weft_engine SHARED api/engine.cpp)

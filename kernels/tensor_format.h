@@ -37,7 +37,4 @@ inline std::string_view bytes_spanned_by(const Tensor& x) {
           static_cast<size_t>(values * x.element_size())};
 }
 
-constexpr int64_t divide_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
-constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
-
 }  // namespace weft

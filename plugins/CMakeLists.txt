@@ -1,3 +1,11 @@
+# The bundled plugins need only the SDK, so this folder is also a project of its own.
+cmake_minimum_required(VERSION 4.4)
+if(NOT TARGET weft::sdk)
+  project(weft_plugins LANGUAGES CXX)
+  find_package(weft REQUIRED)
+  find_package(Boost 1.74 CONFIG REQUIRED)
+  find_package(PkgConfig REQUIRED)
+endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft/plugins)
 
 foreach(name IN ITEMS attention autoencoders flux ltx_video qwen_image text_encoders wan)
@@ -7,10 +15,8 @@ foreach(name IN ITEMS attention autoencoders flux ltx_video qwen_image text_enco
   install(TARGETS ${name} DESTINATION lib/weft/plugins)
 endforeach()
 
-target_link_libraries(attention PRIVATE weft_kernels)
 pkg_check_modules(icu REQUIRED IMPORTED_TARGET icu-uc icu-i18n)
 find_path(WEFT_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 target_include_directories(text_encoders SYSTEM PRIVATE ${WEFT_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(text_encoders PRIVATE PkgConfig::icu Boost::headers)
-pkg_check_modules(gumbo REQUIRED IMPORTED_TARGET gumbo)
-target_link_libraries(wan PRIVATE PkgConfig::icu PkgConfig::gumbo weft_kernels)
+target_link_libraries(wan PRIVATE weft::text)

@@ -4,7 +4,7 @@ set(WEFT_PYTHON python3 CACHE STRING "A Python that has the packages in tools/re
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/tests/api/[^/]*$")
 add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(weft_tests PRIVATE weft_framework GTest::gmock_main)
+target_link_libraries(weft_tests PRIVATE weft_framework weft::text GTest::gmock_main)
 target_compile_definitions(weft_tests PRIVATE WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml"
                            WEFT_MOCK_HUB="${CMAKE_CURRENT_SOURCE_DIR}/support/mock_hub.py"
                            WEFT_PYTHON="${WEFT_PYTHON}")
@@ -18,14 +18,11 @@ target_compile_options(weft_api_tests PRIVATE -O0)
 file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/*.cpp)
 set_source_files_properties(${kernel_tests} PROPERTIES COMPILE_OPTIONS -O1)
 
-# A plugin exports only its entry point, so the tests compile Wan's prompt cleaning themselves.
-file(GLOB cleaning CONFIGURE_DEPENDS ../plugins/wan/prompt_cleaning.cpp ../plugins/wan/text/*.cpp)
-pkg_check_modules(cleaning_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gumbo)
-target_sources(weft_tests PRIVATE ${cleaning})
-target_link_libraries(weft_tests PRIVATE PkgConfig::cleaning_libraries)
+# A plugin exports only its entry point, so the tests compile these parts themselves.
+target_sources(weft_tests PRIVATE ../plugins/attention/gathered_attention.cpp ../examples/pixart/caption.cpp)
 weft_compile_by_folder(weft_tests)
 
-foreach(name IN ITEMS faulty_device foreign_cache foreign_model strict_device throwing wrong_abi)
+foreach(name IN ITEMS faulty_device foreign_cache foreign_model missing_symbol strict_device throwing wrong_abi)
   weft_add_plugin(${name} plugins/stand_in/${name}.cpp)
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON LIBRARY_OUTPUT_DIRECTORY
                         ${PROJECT_BINARY_DIR}/lib/weft/test-plugins/${name})
@@ -33,6 +30,14 @@ foreach(name IN ITEMS faulty_device foreign_cache foreign_model strict_device th
 endforeach()
 target_link_libraries(faulty_device PRIVATE weft_kernels)
 target_link_libraries(strict_device PRIVATE weft_kernels)
+target_sources(strict_device PRIVATE ../examples/vendor/simulated_device.cpp)
+target_link_options(missing_symbol PRIVATE LINKER:-z,undefs)
+
+# The examples are tested against an installation. This target only tells clang-tidy how to read them.
+file(GLOB examples CONFIGURE_DEPENDS ../examples/pixart/*.cpp ../examples/starter/*.cpp ../examples/vendor/*.cpp)
+add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(examples PRIVATE weft::sdk)
+weft_compile_by_folder(examples)
 
 add_test(NAME references COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_references.py
          ${PROJECT_BINARY_DIR}/references)
@@ -44,12 +49,17 @@ set(common DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED re
 gtest_discover_tests(weft_tests ${common})
 gtest_discover_tests(weft_api_tests ${common})
 
-foreach(subject IN ITEMS example openai page recovery safety)
+foreach(subject IN ITEMS openai page recovery safety)
   add_test(NAME server_${subject} COMMAND ${WEFT_PYTHON} -B -m unittest -v ${subject}_test
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/server)
   set_tests_properties(server_${subject} PROPERTIES FIXTURES_REQUIRED references TIMEOUT 600 ENVIRONMENT
                        "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools;WEFT_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+
+add_test(NAME package COMMAND ${WEFT_PYTHON} -B -m unittest -v package_test
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/package)
+set_tests_properties(package PROPERTIES FIXTURES_REQUIRED references TIMEOUT 1800 COST 1000 ENVIRONMENT
+                     "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools:${CMAKE_CURRENT_SOURCE_DIR}/server;WEFT_BUILD=${PROJECT_BINARY_DIR}")
 
 # The same kernels on a processor without AVX-512, and on one without vectors.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")

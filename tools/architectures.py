@@ -258,6 +258,32 @@ LTX_UPSAMPLER = Architecture(
     {},
 )
 
+PIXART_SIGMA = Architecture(
+    "PixArtSigmaPipeline",
+    {
+        "transformer": (
+            "PixArtTransformer2DModel",
+            {
+                "caption_channels": 4096,
+                "interpolation_scale": 2,
+                "use_additional_conditions": False,
+            },
+        ),
+        "text_encoder": ("T5EncoderModel", T5_XXL),
+        "vae": FLUX.parts["vae"],
+        "scheduler": ("DPMSolverMultistepScheduler", {}),
+    },
+    {"tokenizer": ("T5Tokenizer", "t5")},
+).but(
+    vae={
+        "latent_channels": 4,
+        "scaling_factor": 0.13025,
+        "shift_factor": None,
+        "use_quant_conv": True,
+        "use_post_quant_conv": True,
+    }
+)
+
 MODELS = {
     "flux": FLUX,
     "flux-fill": FLUX_FILL,

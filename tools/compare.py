@@ -22,7 +22,7 @@ import torch
 import peer
 import twins
 from architectures import MODELS, Architecture
-from shrinking import shallow, vae_alone, with_narrow_vae
+from shrinking import shallow, vae_alone, with_narrow_vae, with_shallow_encoders
 from timing import (
     PROMPT,
     Cost,
@@ -42,6 +42,20 @@ SIZES = {
     "wan-1.3b": ([Size(832, 480, 17), Size(560, 368, 13)], [Size(416, 240, 5)]),
     "ltx-0.9.5": ([Size(704, 512, 97), Size(608, 416, 57)], [Size(512, 320, 25)]),
 }
+GPU_SIZES = {
+    "flux": ([Size(1024, 1024), Size(656, 528)], [Size(1024, 1024)]),
+    "qwen-image": ([Size(1024, 1024)], [Size(1328, 1328)]),
+    "wan-1.3b": ([Size(832, 480, 81)], [Size(832, 480, 81)]),
+    "wan-14b": ([Size(832, 480, 81)], [Size(832, 480, 81)]),
+    "ltx-0.9.5": ([Size(704, 512, 97)], [Size(704, 512, 97)]),
+}
+VARIANTS: dict[str, dict[str, Any]] = {
+    "int8": {"model.quantize": "int8"},
+    "fp8": {"model.quantize": "fp8"},
+    "graphs": {"model.graphs": True},
+    "sage": {"model.quantize": "fp8", "attention.backend": "sage"},
+    "sparge": {"model.quantize": "fp8", "attention.backend": "sparge"},
+}
 WHOLE_RUN = """
 import json, sys, torch
 from diffusers import DiffusionPipeline
@@ -57,8 +71,9 @@ def measure_peak(arguments: argparse.Namespace) -> float:
         program = Path(arguments.weft).with_name("weft_peak")
         return float(subprocess.check_output([program, arguments.dtype]))
     side = 8192
-    x = torch.zeros(side, side, device=arguments.device, dtype=getattr(torch, arguments.dtype))
-    return 2 * side**3 / min(timed(lambda: x @ x)[1] for _ in range(20))
+    # Random values, for a second: a card draws less power for zeros, and then runs faster.
+    x = torch.randn(side, side, device=arguments.device, dtype=getattr(torch, arguments.dtype))
+    return 2 * side**3 / statistics.median(timed(lambda: x @ x)[1] for _ in range(600))
 
 
 def describe_hardware(device: str) -> str:
@@ -73,9 +88,7 @@ class Table:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         self.peak = measure_peak(arguments)
-        self.variants: dict[str, dict[str, Any]] = {"weft": {}, "int8": {"model.quantize": "int8"}}
-        if arguments.device == "cuda":
-            self.variants |= {"fp8": {"model.quantize": "fp8"}, "graphs": {"model.graphs": True}}
+        self.variants = {"weft": {}, **{name: VARIANTS[name] for name in arguments.variants}}
         self.contenders = [*self.variants, "eager", "compiled"]
         self.step_ratios: dict[str, list[float]] = {name: [] for name in self.variants}
         hardware = describe_hardware(arguments.device)
@@ -161,7 +174,8 @@ class Table:
             partial(peer.time_steps, self.arguments, model, requests),
             self.arguments.rounds,
         )
-        self.add_row(name, model, "encode", sizes[-1], costs)
+        if "encode" in self.arguments.phases:
+            self.add_row(name, model, "encode", sizes[-1], costs)
         for size in sizes:
             self.add_row(name, model, "step", size, costs)
 
@@ -218,9 +232,10 @@ class Table:
 
 
 @contextmanager
-def twin_of(model: Architecture) -> Iterator[Path]:
+def twin_of(model: Architecture, device: str = "cpu") -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
-        twins.write_twin(model, Path(scratch))
+        twins.write_twin(model, Path(scratch), device=device)
+        torch.cuda.empty_cache()
         yield Path(scratch)
 
 
@@ -231,16 +246,19 @@ def main() -> None:
     parser.add_argument(
         "--phases",
         nargs="+",
-        default=["step", "decode", "whole"],
-        choices=["step", "decode", "whole"],
+        default=["encode", "step", "decode", "whole"],
+        choices=["encode", "step", "decode", "whole"],
+        help="encode is timed only along with step",
     )
-    parser.add_argument("--full", action=switch, help="give the twins the full depth")
+    parser.add_argument("--full", action=switch, help="give the transformers their full depth")
+    parser.add_argument("--variants", nargs="*", choices=VARIANTS, default=["int8"], help="of weft")
     parser.add_argument("--compile", action=switch, default=True, help="time torch.compile too")
     parser.add_argument("--guided", action="store_true", help="steps with a negative branch")
     parser.add_argument("--steps", type=int, default=2)
     parser.add_argument("--decode-rounds", type=int, default=1)
     arguments = parser.parse_args()
-    if not arguments.sizes and (arguments.model or set(arguments.of) - set(SIZES)):
+    sizes = GPU_SIZES if arguments.device == "cuda" else SIZES
+    if not arguments.sizes and (arguments.model or set(arguments.of) - set(sizes)):
         parser.error("that model needs --sizes")
 
     table = Table(arguments)
@@ -248,13 +266,12 @@ def main() -> None:
         table.add_steps(arguments.model.name, arguments.model, arguments.sizes)
     for name in [] if arguments.model else arguments.of:
         if "step" in arguments.phases:
-            with twin_of(
-                with_narrow_vae(MODELS[name] if arguments.full else shallow(MODELS[name]))
-            ) as model:
-                table.add_steps(name, model, arguments.sizes or SIZES[name][0])
+            shrunk = (with_shallow_encoders if arguments.full else shallow)(MODELS[name])
+            with twin_of(with_narrow_vae(shrunk), arguments.device) as model:
+                table.add_steps(name, model, arguments.sizes or sizes[name][0])
         if "decode" in arguments.phases:
             with twin_of(replace(vae_alone(MODELS[name]), stored_as=arguments.dtype)) as model:
-                table.add_decodes(name, model, arguments.sizes or SIZES[name][1])
+                table.add_decodes(name, model, arguments.sizes or sizes[name][1])
     if "whole" in arguments.phases and not arguments.model:
         table.add_whole_run()
     print()

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import torch
@@ -33,6 +34,31 @@ def environment(scratch: Path, device: str) -> dict[str, str]:
     }
 
 
+def passes_tests(variables: dict[str, str]) -> bool:
+    """In shards, side by side: most of a test's time goes to starting its processes."""
+    oracle = BUNDLE / "tests/oracle/make_references.py"
+    references = [sys.executable, str(oracle), variables["WEFT_REFERENCES"], "--device-tests"]
+    subprocess.run(references, env=variables, check=True)
+    shards = max(len(os.sched_getaffinity(0)) // 2, 1)
+
+    def passes_shard(index: int) -> bool:
+        own = {"GTEST_TOTAL_SHARDS": str(shards), "GTEST_SHARD_INDEX": str(index)}
+        own |= {"OMP_NUM_THREADS": "2", "OMP_WAIT_POLICY": "passive"}
+        command = [
+            str(BUNDLE / "bin/weft_tests"),
+            "--gtest_brief=1",
+            f"--gtest_filter={DEVICE_TESTS}",
+        ]
+        run = subprocess.run(
+            command, env=variables | own, check=False, capture_output=True, text=True
+        )
+        print(run.stdout, run.stderr, flush=True)
+        return run.returncode == 0
+
+    with ThreadPoolExecutor(shards) as pool:
+        return all(list(pool.map(passes_shard, range(shards))))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, epilog="Other options go to compare.py, such as --no-full."
@@ -44,24 +70,26 @@ def main() -> None:
         if not torch.cuda.is_available():
             raise SystemExit("gpu-check needs a CUDA GPU, and torch sees none")
         print(torch.cuda.get_device_name(), flush=True)
-        for_compare = ["--steps=28", "--full", "--rounds=1", *for_compare]
+        for_compare = [
+            "--variants",
+            "int8",
+            "fp8",
+            "graphs",
+            "--steps=10",
+            "--full",
+            "--rounds=1",
+            *for_compare,
+        ]
 
     with tempfile.TemporaryDirectory() as scratch:
         variables = environment(Path(scratch), arguments.device)
-        commands: list[list[str | Path]] = []
-        if arguments.only != "benchmarks":
-            oracle = BUNDLE / "tests/oracle/make_references.py"
-            commands.append(
-                [sys.executable, oracle, variables["WEFT_REFERENCES"], "--device-tests"]
-            )
-            commands.append([BUNDLE / "bin/weft_tests", f"--gtest_filter={DEVICE_TESTS}"])
+        if arguments.only != "benchmarks" and not passes_tests(variables):
+            raise SystemExit("some tests failed")
         if arguments.only != "tests":
-            fixed = [f"--weft={BUNDLE / 'bin/weft'}", f"--device={arguments.device}"]
-            fixed += ["--phases", "step", "decode"]  # the bundle has no demo model
-            commands.append([sys.executable, BUNDLE / "tools/compare.py", *fixed, *for_compare])
-        for command in commands:
-            if status := subprocess.run(command, env=variables, check=False).returncode:
-                raise SystemExit(status)
+            command = [sys.executable, str(BUNDLE / "tools/compare.py")]
+            command += [f"--weft={BUNDLE / 'bin/weft'}", f"--device={arguments.device}"]
+            command += ["--phases", "step", "decode", *for_compare]  # the bundle has no demo model
+            raise SystemExit(subprocess.run(command, env=variables, check=False).returncode)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ set -euo pipefail
 python=${WEFT_CACHE:?run this through make}/venv/bin/python
 tracked() { git ls-files --cached --others --exclude-standard "$@"; }
 
-tracked '*.cpp' '*.h' '*.cu' | xargs clang-format --dry-run --Werror
+tracked '*.cpp' '*.h' '*.cu' | xargs clang-format-22 --dry-run --Werror
 "$python" -m ruff format --check --quiet
 "$python" -m ruff check --quiet
 "$python" -m mypy --cache-dir "$WEFT_CACHE/mypy"

@@ -62,12 +62,15 @@ def time_steps(
 ) -> Costs:
     dtype = getattr(torch, arguments.dtype)
     pipeline = DiffusionPipeline.from_pretrained(model, dtype=dtype).to(arguments.device)
+    if arguments.device == "cuda" and torch.cuda.get_device_capability() >= (9, 0):
+        pipeline.transformer.set_attention_backend("_native_cudnn")  # its fastest there
     pipeline.set_progress_bar_config(disable=True)
     costs: Costs = {}
     for peer in peers(arguments):
         if peer == "compiled":
             pipeline.transformer.compile_repeated_blocks(dynamic=False)
-            getattr(pipeline, "text_encoder_2", pipeline.text_encoder).compile(dynamic=False)
+            if "encode" in arguments.phases:
+                getattr(pipeline, "text_encoder_2", pipeline.text_encoder).compile(dynamic=False)
         for size, request in requests.items():
             if peer == "compiled" or not costs:
                 time_diffusers(pipeline, {**request, "num_inference_steps": 1})

@@ -43,11 +43,10 @@ pypi() {
 for purpose in "$@"; do
   case $purpose in
     build)
-      debian g++ ninja-build ccache pkg-config libboost-dev libboost-program-options-dev \
+      debian ninja-build ccache pkg-config libboost-dev libboost-program-options-dev \
         libtomlplusplus-dev nlohmann-json3-dev libhwy-dev libgloo-dev libicu-dev libprotozero-dev \
         libpng-dev libturbojpeg0-dev libwebp-dev libgumbo-dev libgtest-dev libgmock-dev \
         libcurl4-openssl-dev libssl-dev
-      command -v cmake >/dev/null || debian cmake
       command -v ffmpeg >/dev/null || debian ffmpeg
       [[ ${LIBTORCH:-} ]] || pypi "$(grep '^torch==' "$tools/requirements.txt")"
       ;;
@@ -58,8 +57,8 @@ for purpose in "$@"; do
       ;;
     browser) debian chromium chromium-driver ;;
     lint)
-      debian clang-format clang-tidy libomp-dev
-      pypi ruff==0.17.8 mypy==2.5.0
+      debian clang-format-22 clang-tidy-22 libomp-22-dev
+      pypi ruff==0.17.9 mypy==2.5.0
       ;;
     bundle) debian patchelf ;;
     libtorch)

@@ -1,5 +1,7 @@
 """Ways to make a twin cheaper than its model."""
 
+from dataclasses import replace
+
 from architectures import QWEN_LANGUAGE, QWEN_VISION, Architecture, Config
 
 
@@ -21,6 +23,12 @@ def shallow(model: Architecture) -> Architecture:
     if "vace_layers" in model.parts["transformer"][1]:
         model = model.with_experts(vace_layers=[0])
     return model.with_experts(**two).but(text_encoder=encoder)
+
+
+def with_shallow_encoders(model: Architecture) -> Architecture:
+    """The transformers keep their depth."""
+    whole = {name: part for name, part in model.parts.items() if name.startswith("transformer")}
+    return replace(model, parts={**shallow(model).parts, **whole})
 
 
 def with_narrow_vae(model: Architecture) -> Architecture:

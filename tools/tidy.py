@@ -22,7 +22,7 @@ def commands_for(files: set[str]) -> Iterator[list[str]]:
             files -= set(wanted)
             flags = shlex.split(unit["command"].partition(" -o ")[0])[1:]
             flags += ["-Wno-unknown-warning-option", *(f"-include{each}" for each in wanted[1:])]
-            yield ["clang-tidy", "--quiet", wanted[0], "--", *flags]
+            yield ["clang-tidy-22", "--quiet", wanted[0], "--", *flags]
 
 
 def findings_of(command: list[str]) -> str:

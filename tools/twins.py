@@ -4,6 +4,7 @@ import argparse
 import json
 import math
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import diffusers
@@ -47,7 +48,11 @@ def random_tensor(name: str, shape: torch.Size) -> torch.Tensor:
 
 
 def write_weights(
-    shapes_by_name: Mapping[str, torch.Size], stem: Path, dtype: torch.dtype, shard_bytes: int
+    shapes_by_name: Mapping[str, torch.Size],
+    stem: Path,
+    dtype: torch.dtype,
+    shard_bytes: int,
+    device: str = "cpu",
 ) -> None:
     """Writes a shard at a time, so that a full-size twin never sits in memory."""
     shards: list[list[str]] = [[]]
@@ -60,12 +65,18 @@ def write_weights(
         size += dtype.itemsize * shape.numel()
 
     weight_map = {}
-    for number, names in enumerate(shards, 1):
+
+    def write_shard(number: int, names: list[str]) -> None:
         part = f"-{number:05}-of-{len(shards):05}" if len(shards) > 1 else ""
         file = stem.with_name(f"{stem.name}{part}.safetensors")
-        tensors = {name: random_tensor(name, shapes_by_name[name]).to(dtype) for name in names}
+        with torch.device(device):
+            tensors = {name: random_tensor(name, shapes_by_name[name]).to(dtype) for name in names}
         save_file(tensors, file, {"format": "pt"})
         weight_map.update(dict.fromkeys(names, file.name))
+
+    # On a CPU they take turns, so that a seed always gives the same twin.
+    with ThreadPoolExecutor(1 if device == "cpu" else 8) as pool:
+        list(pool.map(write_shard, range(1, len(shards) + 1), shards))
     if len(shards) > 1:
         index = {"metadata": {}, "weight_map": weight_map}
         stem.with_suffix(".safetensors.index.json").write_text(json.dumps(index))
@@ -99,7 +110,9 @@ def write_config(class_name: str, config: Config, folder: Path) -> dict[str, tor
     return {name: x.shape for name, x in tensors.items()}
 
 
-def write_twin(model: Architecture, folder: Path, shard_bytes: int = 2**32) -> None:
+def write_twin(
+    model: Architecture, folder: Path, shard_bytes: int = 2**32, device: str = "cpu"
+) -> None:
     """ControlNets get folders too, but no place in the index: they are published apart."""
     torch.manual_seed(0)
     index = {"_class_name": model.pipeline, **model.index}
@@ -119,7 +132,7 @@ def write_twin(model: Architecture, folder: Path, shard_bytes: int = 2**32) -> N
             index[part] = ["transformers" if is_encoder else library_of(class_name), class_name]
         if sizes := write_config(class_name, config, folder / part):
             stem = folder / part / ("model" if is_encoder else "diffusion_pytorch_model")
-            write_weights(sizes, stem, getattr(torch, model.stored_as), shard_bytes)
+            write_weights(sizes, stem, getattr(torch, model.stored_as), shard_bytes, device)
     (folder / "model_index.json").write_text(json.dumps(index))
 
 

@@ -117,7 +117,7 @@ void AdapterFile::sort_tensor(const std::string& name) {
     throw tensors_.error(name.substr(0, 60), "... has a name above the limit of ", kLongestName);
   }
   for (const auto& [mark, method] : kOtherMethods) {
-    if (name.find(mark) != std::string::npos) {
+    if (name.contains(mark)) {
       throw tensors_.error(name, " is part of a ", method, " adapter; expected a LoRA");
     }
   }

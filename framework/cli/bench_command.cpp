@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <iomanip>
+#include <format>
 #include <iostream>
 
 #include "framework/cli/commands.h"
@@ -8,7 +8,7 @@
 namespace weft {
 namespace {
 
-double median(std::vector<Seconds> runs, double Seconds::*phase) {
+double median(std::vector<Seconds> runs, double Seconds::* phase) {
   std::ranges::sort(runs, {}, phase);
   return (runs[runs.size() / 2].*phase + runs[(runs.size() - 1) / 2].*phase) / 2;
 }
@@ -43,19 +43,18 @@ void print_timings(const Report& report, int64_t repeat) {
             << (random.empty() ? "from the model's files" : "random in " + comma_list(random))
             << "\nload:    " << duration_text(report["load_seconds"]) << "\nseconds, as medians of "
             << repeat << " runs:\n";
+  constexpr std::string_view kRequestColumns = "{:>12}{:>8}{:>7}";
   const std::vector<std::string> phases = {"encode", "denoise", "step", "decode", "first_run"};
-  std::cout << std::setw(12) << "size" << std::setw(8) << "frames" << std::setw(7) << "steps";
+  std::cout << std::format(kRequestColumns, "size", "frames", "steps");
   for (const std::string& phase : phases) {
-    std::cout << std::setw(11) << phase;
+    std::cout << std::format("{:>11}", phase);
   }
   for (const Report& entry : report["requests"]) {
     std::cout << "\n"
-              << std::setw(12) << concat(entry["width"], "x", entry["height"]) << std::setw(8)
-              << entry["num_frames"].get<int64_t>() << std::setw(7)
-              << entry["steps"].get<int64_t>();
+              << std::format(kRequestColumns, concat(entry["width"], "x", entry["height"]),
+                             entry["num_frames"].get<int64_t>(), entry["steps"].get<int64_t>());
     for (const std::string& phase : phases) {
-      std::cout << std::fixed << std::setprecision(4) << std::setw(11)
-                << entry["seconds"][phase].get<double>();
+      std::cout << std::format("{:11.4f}", entry["seconds"][phase].get<double>());
     }
   }
   std::cout << "\n";

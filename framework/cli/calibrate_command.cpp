@@ -1,4 +1,4 @@
-#include <iomanip>
+#include <format>
 #include <iostream>
 
 #include "framework/calibration/samples.h"
@@ -40,9 +40,9 @@ std::vector<FixedSchedule> search(Session& session, const Engine& engine, Sample
   int64_t tried = 0;
   const auto judge = [&](const FixedSchedule& schedule, double floor) {
     const double ssim = trials.lowest_ssim(cache_of(schedule, session.blueprint()), floor);
-    progress.note(concat("trial ", ++tried, " of at most ", options.trials, ": ",
-                         std::ranges::count(schedule.mask, 1), " of ", samples.steps(),
-                         " steps computed, SSIM ", std::fixed, std::setprecision(4), ssim));
+    progress.note(std::format("trial {} of at most {}: {} of {} steps computed, SSIM {:.4f}",
+                              ++tried, options.trials, std::ranges::count(schedule.mask, 1),
+                              samples.steps(), ssim));
     return ssim;
   };
   return search_schedules(
@@ -80,7 +80,7 @@ void print_calibration(const Report& result, double min_ssim) {
   if (result.contains("measured")) {
     const Report& measured = result["measured"];
     const auto figure = [&](const char* key, int decimals) {
-      return concat(std::fixed, std::setprecision(decimals), measured[key].get<double>());
+      return std::format("{:.{}f}", measured[key].get<double>(), decimals);
     };
     std::cout << "# Measured on " << measured["samples"] << " samples, with "
               << (measured["new_prompts"] ? "prompts and seeds" : "the job's one prompt and seeds")

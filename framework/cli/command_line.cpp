@@ -21,8 +21,10 @@ constexpr const char* kUsage = R"(weft runs diffusion transformers.
   weft plan JOB.toml                          choose a mesh, and predict its time and memory
   weft bench JOB.toml                         time each phase
   weft calibrate JOB.toml --min-ssim 0.93     find the fastest [cache] that keeps that quality
+  weft check JOB.toml                         compare its mesh, and others, with one rank
   weft serve JOB.toml --port 8000             keep the model loaded behind OpenAI's HTTP API
   weft plugins                                list the plugins and what they register
+  weft new-plugin NAME                        write a small model plugin to start from
   weft COMMAND --help                         show a command's options
   weft --version
 )";
@@ -33,11 +35,18 @@ po::typed_value<T>* into(std::optional<T>& target, const char* name) {
 }
 
 /// A rank of a dispatcher gets its job from that.
-bool takes_job(Command command) { return command != Command::plugins && command != Command::rank; }
+bool takes_job(Command command) {
+  return command != Command::plugins && command != Command::new_plugin && command != Command::rank;
+}
 
 po::options_description describe(Options& options) {
   po::options_description flags("Options", 100);
   auto add = flags.add_options();
+  if (options.command == Command::new_plugin) {
+    add("name", po::value(&options.plugin_name)->value_name("NAME"),
+        "of the plugin and its new folder; --name may be left out")("help,h", "show this");
+    return flags;
+  }
   if (takes_job(options.command)) {
     add("job", po::value(&options.job_file)->value_name("FILE"),
         "the job file; --job may be left out");
@@ -76,6 +85,12 @@ po::options_description describe(Options& options) {
   if (options.command == Command::bench) {
     add("repeat", po::value(&options.repeat)->value_name("N")->default_value(options.repeat),
         "timed runs of each request, after one that warms up");
+  }
+  if (options.command == Command::check) {
+    add("meshes", po::value(&options.meshes)->value_name("N")->default_value(options.meshes),
+        "the most meshes to try, the job's first");
+    add("tolerance", into(options.tolerance, "X"),
+        "the largest relative difference; by default 0.0001 in float32, and else 0.05");
   }
   if (options.command == Command::calibrate) {
     add("min-ssim",
@@ -116,11 +131,16 @@ void check(const Options& options) {
     }
   }
   constexpr int64_t kMost = 1000;
-  for (const auto& [flag, count] :
-       {std::pair("--samples", options.samples), {"--trials", options.trials}}) {
+  for (const auto& [flag, count] : {std::pair("--samples", options.samples),
+                                    {"--trials", options.trials},
+                                    {"--meshes", options.meshes}}) {
     if (count < 1 || count > kMost) {
       throw InputError(flag, ": expected 1 to ", kMost, ", found ", count);
     }
+  }
+  if (const double tolerance = options.tolerance.value_or(0);
+      !std::isfinite(tolerance) || tolerance < 0) {
+    throw InputError("--tolerance: expected 0 or more, found ", tolerance);
   }
   if (std::isnan(options.min_ssim) || options.min_ssim <= 0 || options.min_ssim > 1) {
     throw InputError("--min-ssim: expected above 0 and at most 1, found ", options.min_ssim);
@@ -138,13 +158,20 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
     std::cout << (word == "--version" ? "weft " WEFT_SDK_VERSION "\n" : kUsage);
     return std::nullopt;
   }
-  const std::map<std::string, Command> commands = {
-      {"run", Command::run},     {"decode", Command::decode},       {"plan", Command::plan},
-      {"bench", Command::bench}, {"calibrate", Command::calibrate}, {"serve", Command::serve},
-      {"rank", Command::rank},   {"plugins", Command::plugins}};
+  const std::map<std::string, Command> commands = {{"run", Command::run},
+                                                   {"decode", Command::decode},
+                                                   {"plan", Command::plan},
+                                                   {"bench", Command::bench},
+                                                   {"calibrate", Command::calibrate},
+                                                   {"serve", Command::serve},
+                                                   {"rank", Command::rank},
+                                                   {"plugins", Command::plugins},
+                                                   {"check", Command::check},
+                                                   {"new-plugin", Command::new_plugin}};
   if (!commands.contains(word)) {
-    throw InputError("unknown command ", word,
-                     "; expected run, decode, plan, bench, calibrate, serve or plugins");
+    throw InputError(
+        "unknown command ", word,
+        "; expected run, decode, plan, bench, calibrate, check, serve, plugins or new-plugin");
   }
 
   Options options;
@@ -158,6 +185,9 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
   if (options.command == Command::decode) {
     positional.add("latents", 1);
   }
+  if (options.command == Command::new_plugin) {
+    positional.add("name", 1);
+  }
   try {
     po::variables_map given;
     po::store(
@@ -167,7 +197,7 @@ std::optional<Options> parse_options(const std::vector<std::string>& arguments) 
             .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing)
             .run(),
         given);
-    if (given.count("help") > 0) {
+    if (given.contains("help")) {
       std::cout << kUsage << "\n" << flags;
       return std::nullopt;
     }

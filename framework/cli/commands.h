@@ -10,7 +10,9 @@ Outcome decode_command(const Options& options, Crew& crew);
 Outcome plan_command(const Options& options, Crew& crew);
 Outcome bench_command(const Options& options, Crew& crew);
 Outcome calibrate_command(const Options& options, Crew& crew);
+Outcome check_command(const Options& options, Crew& crew);
 Outcome serve_command(const Options& options);
 Outcome plugins_command(const Options& options);
+Outcome new_plugin_command(const Options& options);
 
 }  // namespace weft

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 std::string shell_word(const std::string& word) {
   const bool plain = std::ranges::all_of(word, [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
-           std::string_view("/._-=,+").find(static_cast<char>(letter)) != std::string::npos;
+           std::string_view("/._-=,+").contains(static_cast<char>(letter));
   });
   return plain ? word : concat("'", boost::replace_all_copy(word, "'", R"('\'')"), "'");
 }

@@ -32,6 +32,9 @@ Outcome dispatch(const std::vector<std::string>& arguments, std::unique_ptr<Crew
     return plugins_command(*options);
   }
   std::signal(SIGXFSZ, SIG_IGN);  // a file above `ulimit -f` is an error like a full disk
+  if (options->command == Command::new_plugin) {
+    return new_plugin_command(*options);
+  }
   if (options->command == Command::serve) {
     return serve_command(*options);
   }
@@ -48,6 +51,9 @@ Outcome dispatch(const std::vector<std::string>& arguments, std::unique_ptr<Crew
   crew = Crew::of_this_process();
   if (options->command == Command::calibrate) {
     return calibrate_command(*options, *crew);
+  }
+  if (options->command == Command::check) {
+    return check_command(*options, *crew);
   }
   return options->command == Command::run ? run_command(*options, *crew)
                                           : bench_command(*options, *crew);

@@ -1,4 +1,4 @@
-#include <iomanip>
+#include <format>
 #include <iostream>
 
 #include "framework/cli/commands.h"
@@ -44,7 +44,7 @@ void print_table(const std::string& name, const Report& table) {
 std::string cells(const std::vector<std::string>& texts) {
   std::string line;
   for (const std::string& text : texts) {
-    line += concat(std::setw(13), text);
+    line += std::format("{:>13}", text);
   }
   return line;
 }
@@ -57,22 +57,21 @@ void print_ranks(const Report& ranks) {
                            size_text(rank["sent_bytes"]), duration_text(seconds["encode"]),
                            duration_text(seconds["denoise"]), duration_text(seconds["decode"])}));
   }
-  std::cout << "\n"
-            << std::setw(9) << "rank"
+  std::cout << std::format("\n{:>9}", "rank")
             << cells({"weights", "peak", "sent", "encode", "denoise", "decode"}) << "\n";
   for (size_t first = 0, last = 0; first < lines.size(); first = ++last) {
     while (last + 1 < lines.size() && lines[last + 1] == lines[first]) {
       ++last;
     }
-    std::cout << std::setw(9) << (last > first ? concat(first, "-", last) : concat(first))
+    std::cout << std::format("{:>9}", last > first ? concat(first, "-", last) : concat(first))
               << lines[first] << "\n";
   }
 }
 
 void print_candidates(const Report& report) {
   constexpr int kNameWidth = 50;
-  std::cout << "\n  " << std::left << std::setw(kNameWidth) << "mesh, on its busiest rank"
-            << std::right << cells({"time", "waiting", "peak"}) << "\n";
+  std::cout << std::format("\n  {:{}}", "mesh, on its busiest rank", kNameWidth)
+            << cells({"time", "waiting", "peak"}) << "\n";
   size_t place = 0;
   for (const Report& candidate : report["candidates"]) {
     const bool is_chosen = candidate["chosen"];
@@ -82,8 +81,7 @@ void print_candidates(const Report& report) {
     const std::string name =
         candidate["mesh"].get<std::string>() + (candidate["fsdp"] ? ", fsdp" : "");
     const Report seconds = candidate.value("seconds", Report());
-    std::cout << (is_chosen ? "* " : "  ") << std::left << std::setw(kNameWidth) << name
-              << std::right
+    std::cout << std::format("{} {:{}}", is_chosen ? '*' : ' ', name, kNameWidth)
               << (seconds.is_null()
                       ? cells({"", "", ""})
                       : cells({duration_text(seconds["total"]), duration_text(seconds["waiting"]),
@@ -95,6 +93,34 @@ void print_candidates(const Report& report) {
   }
 }
 
+/// Components whose ops have the same servers share a paragraph.
+void print_servers(const Report& components) {
+  Report sharers = Report::object();
+  for (const auto& component : components.items()) {
+    std::map<std::string, std::vector<std::string>> by_plugin;
+    const Report ops = component.value().value("ops", Report::object());
+    for (const auto& op : ops.items()) {
+      by_plugin[op.value()].push_back(op.key());
+    }
+    const Report backends = component.value().value("attention", Report::object());
+    for (const auto& backend : backends.items()) {
+      by_plugin[backend.value()].push_back(concat("attention (", backend.key(), ")"));
+    }
+    std::string lines;
+    for (const auto& [plugin, served] : by_plugin) {
+      lines += std::format("  {:15} {}\n", plugin, comma_list(served));
+    }
+    if (!lines.empty()) {
+      sharers[lines].push_back(component.key());
+    }
+  }
+  for (const auto& group : sharers.items()) {
+    std::cout << "\nOps of " << comma_list(group.value().get<std::vector<std::string>>())
+              << ", by plugin:\n"
+              << group.key();
+  }
+}
+
 void print_plan(const Report& report, const Layout& layout) {
   const Report& hardware = report["hardware"];
   std::cout << "Mesh: " << layout.degrees.text() << "\nOffload: " << offload_name(layout.offload)
@@ -103,9 +129,10 @@ void print_plan(const Report& report, const Layout& layout) {
             << hardware["ranks_per_machine"] << " to a machine, "
             << size_text(hardware["memory_bytes"]) << " usable by a rank\n\n";
   for (const auto& component : report["components"].items()) {
-    std::cout << "  " << std::left << std::setw(16) << component.key() << std::right
+    std::cout << std::format("  {:16}", component.key())
               << component.value()["division"].get<std::string>() << "\n";
   }
+  print_servers(report["components"]);
   print_ranks(report["ranks"]);
   print_candidates(report);
   print_table("parallel", keys_of(layout));

@@ -1,4 +1,4 @@
-#include <iomanip>
+#include <format>
 #include <iostream>
 
 #include "framework/cli/commands.h"
@@ -28,7 +28,7 @@ void print_listing(const Report& listing) {
   for (const Report& plugin : listing["plugins"]) {
     std::cout << text(plugin["name"]) << "  " << text(plugin["file"]) << "\n";
     for (const auto& kind : plugin["registers"].items()) {
-      std::cout << "  " << std::left << std::setw(19) << kind.key()
+      std::cout << std::format("  {:19}", kind.key())
                 << comma_list(kind.value().get<std::vector<std::string>>()) << "\n";
     }
   }

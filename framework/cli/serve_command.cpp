@@ -17,7 +17,7 @@ std::string read_api_key(const Options& options) {
   const bool from_file = !options.api_key_file.empty();
   std::string key = boost::trim_copy(from_file ? read_file(options.api_key_file)
                                                : process_variable("WEFT_API_KEY").value_or(""));
-  if (from_file && (key.empty() || key.find('\n') != std::string::npos)) {
+  if (from_file && (key.empty() || key.contains('\n'))) {
     throw InputError(options.api_key_file, ": expected the API key, on one line");
   }
   if (key.empty() && !is_loopback(options.host)) {

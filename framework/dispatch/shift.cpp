@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds kLookInterval{50};
 bool are_in_step(const std::vector<std::optional<Outcome>>& rests) {
   const std::string& first = rests.front()->message;
   return rests.size() == 1 ||
-         (first.find("out of memory") == std::string::npos &&
+         (!first.contains("out of memory") &&
           std::ranges::all_of(rests, [&](const auto& each) { return each->message == first; }));
 }
 

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "framework/adapters/adapted_loader.h"
-#include "framework/engine/attention_choice.h"
 #include "framework/engine/served_requests.h"
 #include "framework/hub/locate.h"
 #include "framework/weights/checkpoint.h"
@@ -57,7 +56,7 @@ void refuse_idle_files(const Job& job, const std::vector<ComponentUse>& uses) {
   std::vector<std::string> names(uses.size());
   std::ranges::transform(uses, names.begin(), &ComponentUse::name);
   for (const auto& [name, file] : job.files) {
-    if (std::ranges::count(names, name) == 0) {
+    if (!std::ranges::contains(names, name)) {
       throw InputError("model.files.", name, ": the job has no such component; it has ",
                        comma_list(names));
     }
@@ -74,6 +73,17 @@ std::string version_at(const std::filesystem::path& place) {
     version += concat(last_write_time(file, absent).time_since_epoch().count(), " ");
   }
   return version;
+}
+
+std::unique_ptr<Component> rehearse_noting_backends(PlannedComponent& component,
+                                                    const AttentionChoice& attention) {
+  PlannedComponent watched = component;
+  watched.attention = [&](const AttentionKind& kind) {
+    auto [name, backend] = attention.choose(kind);
+    component.attention_backends.insert(name);
+    return backend;
+  };
+  return watched.rehearse();
 }
 
 const Ops& plain_ops() {
@@ -135,7 +145,7 @@ std::vector<ComponentUse> Blueprint::uses_of(const std::vector<Settings>& reques
       }
       std::ranges::copy_if(
           use.extras, std::back_inserter(known->extras),
-          [&](const std::string& extra) { return std::ranges::count(known->extras, extra) == 0; });
+          [&](const std::string& extra) { return !std::ranges::contains(known->extras, extra); });
     }
   }
   return uses;
@@ -212,15 +222,17 @@ std::vector<std::filesystem::path> Blueprint::adapter_files() const {
   return files;
 }
 
-Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& device,
+Blueprint::Blueprint(const Job& job, const Registry& registry, const ChosenDevice& chosen,
                      MissingWeights missing, Phases phases)
     : folder_(job.model, registry, phases, job.controlnets),
       registry_(&registry),
       missing_(missing),
+      has_real_device_(chosen.ops != nullptr),
       is_named_(job.pipeline),
       own_(job.pipeline ? make_pipeline(*job.pipeline, "model.pipeline")
                         : make_pipeline(folder_.pipeline_class(), folder_.index_file())),
       scheduler_config_(job.scheduler) {
+  const Device& device = *chosen.device;
   if (drawing_component(own_.pipeline->components()).role == Role::transformer) {
     scheduler_config_ = folder_.config("scheduler").overridden_by(job.scheduler);
     make_scheduler_ =
@@ -239,6 +251,8 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
     const std::string class_name = folder_.class_of(name);
     const at::ScalarType dtype = dtype_for(role, job, device);
     const bool replays = job.graphs && role == Role::transformer;
+    const AttentionChoice attention(takes_steps(role) ? job.attention : Settings(), registry,
+                                    {device.type(), dtype}, class_name, replays);
     PlannedComponent component{
         .name = name,
         .class_name = class_name,
@@ -248,15 +262,15 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const Device& dev
         .make = registry.get<ComponentFactory>(
             class_name, role == Role::controlnet ? "model.controlnet" : folder_.index_file()),
         .source = nullptr,
-        .attention = attention_chooser(takes_steps(role) ? job.attention : Settings(), registry,
-                                       {device.type(), dtype}, replays),
+        .attention = attention,
+        .ops = OpChoice(registry, chosen.name, class_name),
         .extras = phases == Phases::all ? extras : std::vector<std::string>(),
         .quantization = quantization_for(role, job, device),
         .replays = replays};
 
     component.names = names_of(component, registry);
     find_weights(component, job);
-    const auto hollow = component.rehearse();
+    const auto hollow = rehearse_noting_backends(component, attention);
     if (role == Role::autoencoder && job.vae.tiled &&
         (name == "vae" || dynamic_cast<const Decoder*>(hollow.get()) != nullptr)) {
       component.tiles = choose_tiles(job.vae, *hollow, class_name);

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "framework/adapters/adapter.h"
 #include "framework/decoding/tile_grid.h"
+#include "framework/engine/attention_choice.h"
+#include "framework/engine/device_choice.h"
 #include "framework/engine/model_folder.h"
+#include "framework/engine/op_choice.h"
 #include "framework/job/job.h"
 #include "framework/weights/shard_loader.h"
 
@@ -27,11 +32,13 @@ struct PlannedComponent {
   ComponentFactory make;
   std::shared_ptr<TensorSource> source;
   AttentionChooser attention;
+  std::optional<OpChoice> ops;  // none in a dry run
   std::vector<std::string> extras;
   std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
   int64_t blocks = 0;                  // of a transformer
   Quantization quantization = Quantization::none;
-  bool replays = false;  // its blocks, as graphs
+  bool replays = false;                           // its blocks, as graphs
+  std::set<std::string> attention_backends = {};  // that its layers get
   NameTable names = {};
   std::filesystem::path stored_in = {};  // a folder or a file; empty if the weights are random
 };
@@ -57,15 +64,16 @@ const Use& drawing_component(const std::vector<Use>& uses) {
 /// A job's model, matched with plugins and checked against its files, with no weight read yet.
 class Blueprint {
  public:
-  Blueprint(const Job& job, const Registry& registry, const Device& device,
+  Blueprint(const Job& job, const Registry& registry, const ChosenDevice& chosen,
             MissingWeights missing = MissingWeights::refuse, Phases phases = Phases::all);
 
   const ModelFolder& folder() const { return folder_; }
   const Registry& registry() const { return *registry_; }
+  bool has_real_device() const { return has_real_device_; }
   /// The job's pipeline. If it names none, the folder's own, or the sibling that takes the request.
   const NamedPipeline& pipeline_for(const Settings& request) const;
   bool has(Role role) const {
-    return std::ranges::count(components_, role, &PlannedComponent::role) > 0;
+    return std::ranges::contains(components_, role, &PlannedComponent::role);
   }
   /// Those that the phases need.
   const std::vector<PlannedComponent>& components() const { return components_; }
@@ -100,6 +108,7 @@ class Blueprint {
   ModelFolder folder_;
   const Registry* registry_;
   MissingWeights missing_;
+  bool has_real_device_;
   bool is_named_;
   NamedPipeline own_;
   mutable std::map<std::string, NamedPipeline> siblings_;  // made as requests call for them

@@ -18,9 +18,9 @@ ChosenDevice make_device(const std::string& name, Registry& registry) {
     registry.load_file(module);
   }
   const auto with_kernels = registry.names<OpsFactory>();
-  return {registry.get<DeviceFactory>(name, "model.device")(),
-          std::ranges::find(with_kernels, name) != with_kernels.end()
-              ? registry.get<OpsFactory>(name, "model.device")()
+  return {name, registry.get<DeviceFactory>(name, "model.device")(),
+          std::ranges::contains(with_kernels, name)
+              ? registry.get<OpsFactory>(name, "model.device").make()
               : std::make_unique<Ops>()};
 }
 

@@ -6,6 +6,10 @@ namespace weft {
 
 HeldComponent::HeldComponent(const PlannedComponent& plan, Holding holding, Observer& observer)
     : plan_(&plan), holding_(std::move(holding)) {
+  if (plan.ops) {
+    routed_ = plan.ops->over(*holding_.ops);
+    holding_.ops = routed_.get();
+  }
   Keeping keeping;
   if (holding_.offload == Offload::blocks && plan.role != Role::autoencoder) {
     keeping.streamed = &streamed_.emplace(*holding_.ops, holding_.device);

@@ -11,7 +11,7 @@ namespace weft {
 class HeldComponent {
  public:
   struct Holding {
-    const Ops* ops;
+    const Ops* ops;  // the device's own
     at::Device device;
     TpPlan tp_plan = {};
     Group tensor = {};   // that divides its layers
@@ -41,6 +41,7 @@ class HeldComponent {
 
   const PlannedComponent* plan_;
   Holding holding_;
+  std::shared_ptr<const Ops> routed_;
   std::optional<ShardedWeights> sharded_;
   std::optional<WeightStream> streamed_;
   LargeLayers layers_;

@@ -30,7 +30,7 @@ fs::path locate(const fs::path& place, const char* key, fs::path (*local)(const 
 /// Puts the key before what is wrong with its file.
 template <class Open>
 auto open_input(const Settings& request, const std::string& key, const Open& open) {
-  TORCH_CHECK(std::ranges::count(kInputKeys, key) > 0, key, " is not a key that names an input");
+  TORCH_CHECK(std::ranges::contains(kInputKeys, key), key, " is not a key that names an input");
   try {
     return open();
   } catch (const InputError& error) {

@@ -69,7 +69,7 @@ void refuse_unused_inputs(const Settings& request, const std::string& pipeline) 
 
 FileFormat read_format(const Settings& request, const fs::path& output, const Extent& extent) {
   const auto format = format_of_file(output);
-  if (!format || output.native().find('\0') != std::string::npos) {
+  if (!format || output.native().contains('\0')) {
     throw request.error("output", concat("expected a name that ends in ", kOutputExtensions,
                                          ", found ", output.filename()));
   }

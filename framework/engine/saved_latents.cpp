@@ -132,7 +132,7 @@ Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {
   order.warnings.insert(order.warnings.end(), idle.begin(), idle.end());
   choose_draw(order, settings.integer(kIndexKey, 0, {0, order.draw.count - 1}));
   std::erase_if(order.warnings, [&](const std::string& warning) {
-    return std::ranges::find(of_the_run, warning) != of_the_run.end();
+    return std::ranges::contains(of_the_run, warning);
   });
 
   // The new file names the model and the formats that made the latents, so it can be decoded too.

@@ -21,7 +21,7 @@ std::string blank_picture() {
 }
 
 bool says(const InputError& error, const std::string& words) {
-  return std::string_view(error.what()).find(words) != std::string::npos;
+  return std::string_view(error.what()).contains(words);
 }
 
 /// Adds blanks for the inputs that turn out to be missing.
@@ -111,7 +111,7 @@ void require_loaded(const Settings& request, const Blueprint& blueprint) {
   for (const ComponentUse& use : named.pipeline->components_for(request)) {
     const auto planned = std::ranges::find(loaded, use.name, &PlannedComponent::name);
     const auto is_loaded = [&](const std::string& extra) {
-      return std::ranges::count(planned->extras, extra) > 0;
+      return std::ranges::contains(planned->extras, extra);
     };
     if (planned == loaded.end() || !std::ranges::all_of(use.extras, is_loaded)) {
       throw InputError(named.class_name, " needs a part of ", use.name,

@@ -28,8 +28,7 @@ std::optional<HubAddress> split(const std::string& id) {
       parts[1],
       parts[2].matched ? std::regex_replace(parts[2].str(), std::regex("%2[Ff]"), "/") : "main",
       parts[3]};
-  const bool is_valid = address.repository.find("--") == std::string::npos &&
-                        address.repository.find("..") == std::string::npos &&
+  const bool is_valid = !address.repository.contains("--") && !address.repository.contains("..") &&
                         is_plain_relative(address.revision) &&
                         (address.path.empty() || is_plain_relative(address.path));
   return is_valid ? std::optional(std::move(address)) : std::nullopt;
@@ -38,7 +37,7 @@ std::optional<HubAddress> split(const std::string& id) {
 }  // namespace
 
 bool names_weights(const fs::path& name) {
-  return std::ranges::count(kWeightExtensions, name.extension()) > 0;
+  return std::ranges::contains(kWeightExtensions, name.extension());
 }
 
 bool means_hub(const std::string& text, Takes takes, const fs::path& base) {

@@ -25,7 +25,7 @@ std::optional<uint64_t> size_of(const fs::path& file) {
 
 /// Whoever held a lock may have removed its file, which then keeps nobody out.
 bool still_has_name(const Descriptor& file) {
-  struct stat status {};
+  struct stat status{};
   check_call(fstat(file.number(), &status) == 0);
   return status.st_nlink > 0;
 }

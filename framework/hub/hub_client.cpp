@@ -3,7 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <charconv>
-#include <iomanip>
+#include <format>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <thread>
@@ -24,11 +24,8 @@ std::string url_encoded(const std::string& text, std::string_view also_plain = "
   std::string encoded;
   for (const unsigned char letter : text) {
     const bool is_plain =
-        std::isalnum(letter) != 0 ||
-        concat("-._~", also_plain).find(static_cast<char>(letter)) != std::string::npos;
-    encoded += is_plain ? concat(letter)
-                        : concat("%", std::uppercase, std::hex, std::setfill('0'), std::setw(2),
-                                 static_cast<int>(letter));
+        std::isalnum(letter) != 0 || concat("-._~", also_plain).contains(static_cast<char>(letter));
+    encoded += is_plain ? concat(letter) : std::format("%{:02X}", letter);
   }
   return encoded;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include <boost/crc.hpp>
-#include <iomanip>
+#include <format>
 #include <set>
 
 #include "framework/job/input_keys.h"
@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 std::string checksum(std::string_view bytes) {
   boost::crc_32_type sum;
   sum.process_bytes(bytes.data(), bytes.size());
-  return concat("checksum ", std::hex, std::setfill('0'), std::setw(8), sum.checksum());
+  return std::format("checksum {:08x}", sum.checksum());
 }
 
 std::string file_summary(const fs::path& file) {

@@ -76,7 +76,7 @@ Seat LaunchedRank::take_seat(Device& device) {
   const at::Device processor = device.open(launch_.local_rank);
   const std::vector<bool> votes =
       gather("nccl", device.supports_nccl(count_alike("gpus", visible_gpus_name())));
-  const bool nccl = std::ranges::count(votes, false) == 0;
+  const bool nccl = !std::ranges::contains(votes, false);
   const int64_t sharers = count_alike("cores", usable_cores_name());
   const Transport transport{store(), processor, nccl, reachable_address()};
   return launch_.threads_chosen ? connect(transport, at::get_num_threads(), 1)

@@ -21,7 +21,7 @@ constexpr auto kFarewell = 1s;
 std::string pulse_key(int64_t rank) { return concat("pulse/", rank); }
 
 bool is_under_nohup() {
-  struct sigaction action {};
+  struct sigaction action{};
   return sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 

@@ -35,7 +35,7 @@ Outcome silence_of(int64_t rank, const std::string& meaning) {
 }
 
 Outcome with_advice(Outcome outcome, const std::string& advice) {
-  if (outcome.status != 0 && outcome.message.find(advice) == std::string::npos) {
+  if (outcome.status != 0 && !outcome.message.contains(advice)) {
     outcome.message += advice;
   }
   return outcome;

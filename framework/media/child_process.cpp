@@ -21,7 +21,7 @@ namespace weft {
 Descriptor memory_file() { return Descriptor(memfd_create("weft", MFD_CLOEXEC)); }
 
 void keep_statuses_of_children() {
-  struct sigaction present {};
+  struct sigaction present{};
   if (sigaction(SIGCHLD, nullptr, &present) == 0 && present.sa_handler == SIG_IGN) {
     std::signal(SIGCHLD, SIG_DFL);
   }

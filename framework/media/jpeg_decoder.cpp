@@ -77,9 +77,8 @@ Header read_header(std::string_view file) {
 bool is_harmless(std::string_view message) {
   constexpr std::array kWarnings = {"extraneous bytes before marker", "Invalid SOS parameters",
                                     "unknown JFIF revision", "Unknown Adobe color transform"};
-  return std::any_of(kWarnings.begin(), kWarnings.end(), [&](const char* warning) {
-    return message.find(warning) != std::string_view::npos;
-  });
+  return std::any_of(kWarnings.begin(), kWarnings.end(),
+                     [&](const char* warning) { return message.contains(warning); });
 }
 
 void decompress(std::string_view file, const Header& header, TJPF format, uint8_t* pixels) {
@@ -111,7 +110,7 @@ StoredPicture decode_jpeg(std::string_view file) {
   }
   StoredPicture picture(header.height, header.width);
   // TurboJPEG tells only its first warning, so a harmless one would hide this.
-  if (header.scans.find(kEndOfImage) == std::string_view::npos) {
+  if (!header.scans.contains(kEndOfImage)) {
     throw failure(kTruncated);
   }
 

@@ -89,9 +89,7 @@ Tensor read_picture(const std::filesystem::path& file) {
 bool is_picture(const std::filesystem::path& file) {
   const MappedFile mapped(file);
   const std::string_view bytes = mapped.bytes();
-  const auto has = [&](std::string_view chunk) {
-    return bytes.find(chunk) != std::string_view::npos;
-  };
+  const auto has = [&](std::string_view chunk) { return bytes.contains(chunk); };
   // The chunks that announce an animation, with their lengths.
   return kJpeg.matches(bytes) || (kPng.matches(bytes) && !has("\0\0\0\10acTL"sv)) ||
          (kWebp.matches(bytes) && !has("ANIM\6\0\0\0"sv));

@@ -1,6 +1,6 @@
 #include "framework/media/video_encoder.h"
 
-#include <iomanip>
+#include <format>
 
 #include "weft/pipeline.h"
 
@@ -20,7 +20,7 @@ constexpr const char* kToPalette =
 std::string write_tags(const Descriptor& file, const std::string& settings) {
   std::string text = ";FFMETADATA1\nweft=";
   for (const char letter : settings) {
-    if (std::string_view("=;#\\").find(letter) != std::string_view::npos) {
+    if (std::string_view("=;#\\").contains(letter)) {
       text += '\\';
     }
     text += letter;
@@ -39,7 +39,7 @@ std::vector<std::string> encoding_command(const std::string& file, FileFormat fo
   };
   add({"-f", "rawvideo", "-pixel_format", "rgb24"});
   add({"-video_size", concat(extent.width, "x", extent.height)});
-  add({"-framerate", concat(std::setprecision(10), rate), "-i", "pipe:0"});
+  add({"-framerate", std::format("{:.10g}", rate), "-i", "pipe:0"});
   if (format == FileFormat::mp4) {
     add({"-f", "ffmetadata", "-i", tags, "-map_metadata", "1"});
     add({"-vf", kToBt709, "-c:v", "libx264", "-crf", "16"});

@@ -57,6 +57,7 @@ ShardedSequence::ShardedSequence(CpPlan plan, const Mesh& mesh, const NamedTenso
   if (sequence_.size() > 1) {
     const Range own = ranges_of(lengths_.at(Transformer::kLatents))[sequence_.rank()];
     runs_ = runs.part(own.first, own.last);
+    first_token_ = own.first;
   }
 }
 

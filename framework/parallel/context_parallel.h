@@ -17,6 +17,8 @@ class ShardedSequence : public Sequence {
 
   /// This rank's part of an input; all of it if the plan does not name it.
   Tensor own_part(const std::string& name, const Tensor& input) const;
+  /// Where this rank's part of the latents begins.
+  int64_t first_token() const { return first_token_; }
   Tensor gather_output(const Tensor& output) const;
   Tensor attend(const AttentionBackend& backend, const Tensor& qkv, double scale) const override;
   Tensor project_and_attend(const AttentionBackend& backend, int64_t tokens, const Projection& qkv,
@@ -37,6 +39,7 @@ class ShardedSequence : public Sequence {
   std::vector<int64_t> in_ulysses_;                      // the attending tokens of each rank
   std::vector<Stretch> in_ring_;                         // and of each Ulysses group
   int64_t main_tokens_;                                  // of all ranks
+  int64_t first_token_ = 0;
   int64_t pieces_;
   TokenRuns runs_;
 };

@@ -56,7 +56,7 @@ std::vector<Range> MatrixShard::ranges(int64_t width) const {
       start += group_width;
     }
   }
-  if (std::ranges::count(result, 0, &Range::size) > 0) {
+  if (std::ranges::contains(result, 0, &Range::size)) {
     throw InputError("parallel.tensor is ", ranks, ", but ", spec_.paths.front(), " has only ",
                      width, " channels, in units of ", unit);
   }

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int64_t kTileSide = 128;
 
-int64_t tiles_along(int64_t length) { return (length + kTileSide - 1) / kTileSide; }
+int64_t tiles_along(int64_t length) { return divide_up(length, kTileSide); }
 
 size_t bytes_of(const Tensor& x) { return x.numel() * x.element_size(); }
 
@@ -52,9 +52,10 @@ class DryMatrix : public Matrix {
     if (residual.defined() && !timeline_->hardware().is_cpu) {
       timeline_->stream(3 * bytes_of(residual));  // a kernel of its own there
     }
+    const Tensor& given = residual.defined() ? residual : epilogue.room;
     return product(
         *timeline_, shape[0], depth - (is_quantized(weight_) ? kRowTail : 0), weight_,
-        [&] { return residual.defined() ? residual : at::empty(shape, placement_.options()); });
+        [&] { return given.defined() ? given : at::empty(shape, placement_.options()); });
   }
 
  private:

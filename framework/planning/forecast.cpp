@@ -31,7 +31,7 @@ std::string settings_without(const Order& order, bool inputs) {
     settings.erase(kAskedKey);
   }
   for (auto item = settings.begin(); item != settings.end();) {
-    if (inputs && item.key().find("prompt") != std::string::npos) {
+    if (inputs && item.key().contains("prompt")) {
       *item = nullptr;  // that there is a negative one still matters
     }
     item = item.key() == "seed" || item.key() == kIndexKey ? settings.erase(item) : std::next(item);
@@ -164,6 +164,7 @@ Forecast DryRun::run(const Layout& layout, int64_t rank, const std::set<Role>& r
     return !roles.contains(takes_steps(each.role) ? Role::transformer : each.role);
   });
   for (PlannedComponent& component : components) {
+    component.ops.reset();
     component.attention = [&](const AttentionKind& kind) {
       return std::make_shared<DryAttention>(timeline, kind.cross ? &forecast.cross_keys : nullptr);
     };

@@ -3,7 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include <boost/algorithm/string/predicate.hpp>
-#include <iomanip>
+#include <format>
 
 #include "kernels/cpu/panels.h"
 
@@ -145,8 +145,8 @@ double Hardware::in_format(double rate, at::ScalarType dtype) const {
 
 std::string size_text(double bytes) {
   const bool is_large = bytes >= 0x1p30;
-  return concat(std::fixed, std::setprecision(1), bytes / (is_large ? 0x1p30 : 0x1p20),
-                is_large ? " GiB" : " MiB");
+  return is_large ? std::format("{:.1f} GiB", bytes / 0x1p30)
+                  : std::format("{:.1f} MiB", bytes / 0x1p20);
 }
 
 std::unique_ptr<Device> described_device(const Job& job) {

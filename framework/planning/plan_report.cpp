@@ -87,6 +87,14 @@ Report report_plan(Planner& planner, const Layout& layout, const Blueprint& blue
     Report entry = {{"ranks", own.ranks},
                     {"dtype", dtype_name(component.dtype)},
                     {"division", division_of(component, layout)}};
+    // The kernels of a device that is only described are not loaded.
+    if (blueprint.has_real_device()) {
+      entry["ops"] = component.ops.value().plugins();
+      entry["attention"] = Report::object();
+      for (const std::string& name : component.attention_backends) {
+        entry["attention"][name] = blueprint.registry().plugin_of<AttentionFactory>(name);
+      }
+    }
     // The transformer's plans stand where a job gives them.
     const bool denoises = component.role == Role::transformer;
     if (denoises && !own.cp_plan.inputs.empty()) {

@@ -10,21 +10,6 @@ constexpr double kClearGain = 1.02;
 
 constexpr const char* kMisfit = "parallel: the plan does not fit the model: ";
 
-/// Every mesh of this many ranks, the simpler first.
-std::vector<Degrees> meshes_of(int64_t ranks, int64_t widest_cfg) {
-  std::vector<Degrees> meshes;
-  for (int64_t tensor = 1; tensor <= ranks; ++tensor) {
-    for (int64_t ring = 1; ring * tensor <= ranks; ++ring) {
-      for (int64_t cfg = widest_cfg; cfg >= 1; --cfg) {
-        if (ranks % (cfg * ring * tensor) == 0) {
-          meshes.push_back({cfg, ring, ranks / (cfg * ring * tensor), tensor});
-        }
-      }
-    }
-  }
-  return meshes;
-}
-
 /// Phases that follow one another on a rank, which holds the weights of both unless it offloads.
 Forecast combined(const Forecast& one, const Forecast& other, Offload offload) {
   Forecast both{one.encode + other.encode, one.denoise + other.denoise, one.decode + other.decode,
@@ -49,6 +34,20 @@ bool is_better(const Candidate& one, const Candidate& other) {
 }
 
 }  // namespace
+
+std::vector<Degrees> meshes_of(int64_t ranks, int64_t widest_cfg) {
+  std::vector<Degrees> meshes;
+  for (int64_t tensor = 1; tensor <= ranks; ++tensor) {
+    for (int64_t ring = 1; ring * tensor <= ranks; ++ring) {
+      for (int64_t cfg = widest_cfg; cfg >= 1; --cfg) {
+        if (ranks % (cfg * ring * tensor) == 0) {
+          meshes.push_back({cfg, ring, ranks / (cfg * ring * tensor), tensor});
+        }
+      }
+    }
+  }
+  return meshes;
+}
 
 Planner::Planner(const Job& job, const Blueprint& blueprint, const Registry& registry,
                  Hardware hardware, const std::vector<Order>& orders, Observer& observer)

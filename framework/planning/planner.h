@@ -70,6 +70,9 @@ class Planner {
   std::optional<Candidate> chosen_;
 };
 
+/// Every mesh of this many ranks, the simpler first.
+std::vector<Degrees> meshes_of(int64_t ranks, int64_t widest_cfg);
+
 /// The pieces in which Ulysses sends q, k and v: see ShardedSequence.
 inline int64_t overlap_pieces(const ParallelOptions& options, bool is_cpu) {
   return options.overlap == 0 && is_cpu ? 1 : options.overlap;  // its cores do the sending too

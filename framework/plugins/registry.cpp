@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 std::string kind_of(const Provider& provider) {
   constexpr std::array<const char*, std::variant_size_v<Provider>> kKinds = {
       "pipeline",          "component", "tokenizer",  "scheduler",    "cp_planner", "tp_planner",
-      "attention_backend", "device",    "op_backend", "cache_method", "name_table"};
+      "attention_backend", "device",    "op_backend", "cache_method", "name_table", "op_overrides"};
   return kKinds.at(provider.index());
 }
 
@@ -56,7 +56,7 @@ void Registry::load_folder(const fs::path& folder) {
 void Registry::load_file(const fs::path& file) {
   try {
     const fs::path identity = fs::weakly_canonical(file);
-    if (std::ranges::find(seen_, identity) != seen_.end()) {
+    if (std::ranges::contains(seen_, identity)) {
       return;
     }
     seen_.push_back(identity);
@@ -81,7 +81,7 @@ void Registry::add(Plugin plugin) {
     if (const auto taken = entries_.find(key); taken != entries_.end()) {
       conflict = concat(subject, " is registered by both ", taken->second.owner, " and ", owner);
       taken->second.conflict = conflict;
-    } else if (!offered.try_emplace(key, Entry{provider, owner}).second) {
+    } else if (!offered.try_emplace(key, Entry{provider, owner, plugin.name}).second) {
       conflict = concat(subject, " is registered twice by ", owner);
     }
   }
@@ -120,6 +120,10 @@ const Provider& Registry::get(const Provider& kind, const std::string& name,
     throw InputError(asker, ": ", entry->second.conflict, "; remove one of them");
   }
   return entry->second.provider;
+}
+
+std::string Registry::plugin_of(const Provider& kind, const std::string& name) const {
+  return entries_.at({kind.index(), name}).plugin;
 }
 
 std::string Registry::longest_prefix(const Provider& kind, const std::string& class_name) const {

@@ -46,6 +46,16 @@ class Registry {
   Factory get(const std::string& name, const std::string& asker) const {
     return std::get<Factory>(get(Factory(), name, asker));
   }
+  /// One of names(), to see whether a job needs it. A conflict over it is no error yet.
+  template <class Factory>
+  Factory find(const std::string& name) const {
+    return std::get<Factory>(entries_.at({Provider(Factory()).index(), name}).provider);
+  }
+  /// The name of the plugin that provides one of names().
+  template <class Factory>
+  std::string plugin_of(const std::string& name) const {
+    return plugin_of(Factory(), name);
+  }
   /// The planner with the longest prefix of the class name.
   template <class Planner>
   Planner planner(const std::string& class_name, const std::string& asker) const {
@@ -60,7 +70,8 @@ class Registry {
  private:
   struct Entry {
     Provider provider;
-    std::string owner;
+    std::string owner;  // its file
+    std::string plugin;
     std::string conflict = {};
   };
 
@@ -68,6 +79,7 @@ class Registry {
   std::vector<std::string> names(const Provider& kind) const;
   const Provider& get(const Provider& kind, const std::string& name,
                       const std::string& asker) const;
+  std::string plugin_of(const Provider& kind, const std::string& name) const;
   std::string longest_prefix(const Provider& kind, const std::string& class_name) const;
 
   std::map<std::pair<size_t, std::string>, Entry> entries_;  // by kind and name

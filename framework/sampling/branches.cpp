@@ -23,8 +23,8 @@ Branches::Branches(const Stacks& stacks, size_t expert, const Mesh& mesh,
   for (int64_t i = 0; i < each; ++i) {
     const int64_t index = std::min(cfg_.rank() * each + i, count_ - 1);
     own_.emplace_back(
-        index,
-        Branch({stack, used, inputs_of(index, {}), timesteps, TokenRuns(start.runs)}, used, cache));
+        index, Branch({stack, used, inputs_of(index, {}), timesteps, TokenRuns(start.runs), index},
+                      used, cache));
   }
   for (const Control& control : start.controls) {
     controls_.push_back({&control, BoundStack(stacks.controlnet(control.component), used,

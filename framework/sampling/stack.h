@@ -45,8 +45,9 @@ class BoundStack {
  public:
   /// `inputs` are whole, and include the latents.
   BoundStack(const Stack<Model>& stack, const Mesh& mesh, NamedTensors inputs,
-             const Tensor& timesteps, const TokenRuns& runs = TokenRuns())
+             const Tensor& timesteps, const TokenRuns& runs = TokenRuns(), int64_t branch = 0)
       : stack_(stack),
+        branch_(branch),
         sequence_(std::make_unique<ShardedSequence>(
             stack.plan, stack.plan.inputs.empty() ? Mesh() : mesh, inputs, stack.pieces, runs)) {
     for (auto& [name, input] : inputs) {
@@ -80,10 +81,12 @@ class BoundStack {
     } else {
       run();
     }
+    observer.ran_block({stack_.name, branch_, block, sequence_->first_token(), tokens});
   }
 
  private:
   Stack<Model> stack_;
+  int64_t branch_;
   std::unique_ptr<ShardedSequence> sequence_;
   std::unique_ptr<std::conditional_t<std::is_same_v<Model, Transformer>, Pass, ControlPass>> pass_;
 };

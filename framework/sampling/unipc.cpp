@@ -120,7 +120,7 @@ Tensor UniPc::advance(int64_t index, const Tensor& arrival) const {
 Tensor UniPc::step(int64_t index, const Tensor& prediction, const Tensor& latents,
                    Noise& /*noise*/) {
   const Tensor estimate = latents.sub(prediction, sigmas_[index]);
-  const bool corrects = index > 0 && std::ranges::count(uncorrected_, index - 1) == 0;
+  const bool corrects = index > 0 && !std::ranges::contains(uncorrected_, index - 1);
   start_ = corrects ? advance(index - 1, estimate) : latents;
   estimates_.push_front(estimate);
   estimates_.resize(std::min<size_t>(estimates_.size(), order_));

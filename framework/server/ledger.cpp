@@ -1,7 +1,7 @@
 #include "framework/server/ledger.h"
 
 #include <algorithm>
-#include <iomanip>
+#include <format>
 #include <random>
 
 #include "framework/server/http.h"
@@ -15,7 +15,7 @@ std::string random_name() {
   std::random_device entropy;
   std::string name;
   for (int word = 0; word < 4; ++word) {
-    name += concat(std::hex, std::setfill('0'), std::setw(8), entropy());
+    name += std::format("{:08x}", entropy());
   }
   return name;
 }
@@ -103,7 +103,7 @@ std::shared_ptr<Entry> Ledger::add(const Submission& submission, CheckedRequest 
   entry->created_at = std::time(nullptr);
   const std::lock_guard lock(mutex_);
   require_place_in_queue();
-  if (std::ranges::count(entries_, entry->id, &Entry::id) > 0) {
+  if (std::ranges::contains(entries_, entry->id, &Entry::id)) {
     throw HttpError(409, "duplicate_id", "request_id: " + entry->id + " is in use");
   }
   if (entry->is_stored) {
@@ -113,7 +113,7 @@ std::shared_ptr<Entry> Ledger::add(const Submission& submission, CheckedRequest 
   return entries_.emplace_back(std::move(entry));
 }
 
-std::shared_ptr<Entry> Ledger::find(std::string Entry::*name, const std::string& value) {
+std::shared_ptr<Entry> Ledger::find(std::string Entry::* name, const std::string& value) {
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find(entries_, value, name);
   if (found == entries_.end()) {

@@ -39,7 +39,7 @@ class Ledger {
   std::shared_ptr<Entry> add(const Submission& submission, CheckedRequest request,
                              Ticket::Listener listener);
   /// By its id or its secret.
-  std::shared_ptr<Entry> find(std::string Entry::*name, const std::string& value);
+  std::shared_ptr<Entry> find(std::string Entry::* name, const std::string& value);
   /// The oldest first.
   std::vector<std::shared_ptr<Entry>> entries();
   /// Cancels it if it has not ended. Its files go when the last download has.

@@ -18,7 +18,7 @@ class Uploads {
  public:
   /// Looks at every depth, wherever a pipeline might.
   void store_all_in(json& value, const std::string& key) {
-    const bool is_input = std::ranges::count(kInputKeys, key) > 0;
+    const bool is_input = std::ranges::contains(kInputKeys, key);
     if (value.is_array()) {
       for (json& item : value) {
         store_all_in(item, key);

@@ -78,6 +78,8 @@ void join_launch(JobDocument& document, const Options& options, Crew& crew) {
     print["--min-ssim"] = concat(options.min_ssim);
     print["--samples"] = concat(options.samples);
     print["--trials"] = concat(options.trials);
+    print["--meshes"] = concat(options.meshes);
+    print["--tolerance"] = concat(options.tolerance.value_or(0));
     return print;
   });
 }
@@ -91,6 +93,12 @@ JobDocument receive_job(const Options& options, Crew& crew) {
   JobDocument document = assemble(options);
   if (crew.launch() != nullptr) {
     join_launch(document, options, crew);
+  } else if (options.command == Command::check && !options.ranks) {
+    // One rank would be compared with itself.
+    if (const ParallelOptions parallel = Job(document).parallel;
+        parallel.ranks == 1 && !parallel.degrees) {
+      document.set("parallel.ranks", 2);
+    }
   }
   return document;
 }

@@ -7,7 +7,18 @@
 
 namespace weft {
 
-enum class Command : std::uint8_t { run, decode, plan, bench, calibrate, serve, rank, plugins };
+enum class Command : std::uint8_t {
+  run,
+  decode,
+  plan,
+  bench,
+  calibrate,
+  check,
+  serve,
+  rank,
+  plugins,
+  new_plugin
+};
 
 /// What a session is to do: the command line, or what the C++ API puts in its place.
 struct Options {
@@ -34,6 +45,9 @@ struct Options {
   double min_ssim = 0.93;
   int64_t samples = 4;
   int64_t trials = 60;
+  std::optional<double> tolerance;
+  int64_t meshes = 6;
+  std::string plugin_name;
   std::string host = "127.0.0.1";
   int64_t port = 8000;
   std::string api_key_file;

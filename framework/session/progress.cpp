@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <cmath>
-#include <iomanip>
+#include <format>
 #include <iostream>
 
 #include "framework/launch/interrupt.h"
@@ -20,9 +20,9 @@ std::string duration_text(double seconds) {
   }
   const int64_t whole = std::lround(seconds);
   if (whole < 60) {
-    return concat(std::fixed, std::setprecision(seconds < 10 ? 2 : 0), seconds, " s");
+    return std::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
   }
-  return concat(whole / 60, " min ", std::setfill('0'), std::setw(2), whole % 60, " s");
+  return std::format("{} min {:02} s", whole / 60, whole % 60);
 }
 
 Progress::Progress(bool speaks, Vitals& vitals)

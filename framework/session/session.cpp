@@ -39,7 +39,7 @@ std::string settings_line(const nlohmann::json& recommended, const Order& order)
 
 ChosenDevice device_for(Command command, const Job& job, Registry& registry, Warnings& warnings) {
   auto described = command == Command::plan ? described_device(job) : nullptr;
-  return described ? ChosenDevice{std::move(described), nullptr}
+  return described ? ChosenDevice{"", std::move(described), nullptr}
                    : choose_device(job.device, registry, warnings);
 }
 
@@ -60,13 +60,13 @@ Session::Session(const Options& options, Crew& crew, MissingWeights missing,
       job_(agreed_job(saved)),
       fetching_(received_.names_hub(), options.command, crew, progress_,
                 [&] { rehearse(missing, saved); }),
-      blueprint_(job_, registry_, *chosen_.device, missing, phases_for(saved)) {
+      blueprint_(job_, registry_, chosen_, missing, phases_for(saved)) {
   crew.require_same("model", [&] { return model_fingerprint(blueprint_); });
   crew.form_replicas(job_.parallel.ranks);
   const nlohmann::json recommended = recommended_for(blueprint_, job_.requests.front());
   orders_ = orders_for(blueprint_, saved);
   crew.require_same("adapters", [&] { return adapters_fingerprint(blueprint_); });
-  layout_.emplace(agreed_arrangement(), job_.parallel, blueprint_, registry_);
+  layout_ = lay_out(agreed_arrangement());
   if (job_.graphs && layout_->fsdp && layout_->degrees.ranks() > layout_->degrees.tensor) {
     throw InputError(
         "model.graphs: parallel.fsdp gathers weights across blocks, which a graph cannot hold");
@@ -163,7 +163,7 @@ std::vector<Order> Session::orders_for(const Blueprint& blueprint,
 }
 
 void Session::rehearse(MissingWeights missing, const SavedLatents* saved) const {
-  const Blueprint sketch(job_, registry_, *chosen_.device, missing, phases_for(saved));
+  const Blueprint sketch(job_, registry_, chosen_, missing, phases_for(saved));
   const std::vector<Order> orders = orders_for(sketch, saved);
   const Command command = options_->command;
   if (crew_->decides() && !options_->resume &&
@@ -209,30 +209,46 @@ std::string Session::place_text() const {
                                        : "");
 }
 
+const Seat& Session::seat() {
+  if (!seat_) {
+    seat_ = crew_->take_seat(device());
+    if (job_.parallel.threads > 0) {
+      seat_->threads = seat_->solo_threads = static_cast<int>(job_.parallel.threads);
+    }
+  }
+  return *seat_;
+}
+
+Engine Session::load_other(const Layout& layout, const std::string& name, Observer& observer) {
+  const Seat& own = seat();
+  const bool alone = layout.degrees.ranks() == 1;
+  if (job_.graphs && !alone && own.transport == "gloo") {
+    throw InputError("model.graphs: these ranks talk through the host, which a graph cannot hold");
+  }
+  const auto connect = [name, connect = own.connect](Members members, int64_t place) {
+    members.lane += name;
+    return connect(members, place);
+  };
+  const bool records = layout.offload != Offload::blocks;
+  const Site site{chosen_.ops.get(), own.processor,
+                  Mesh(layout.degrees, alone ? 0 : crew_->mesh_rank(), connect),
+                  overlap_pieces(job_.parallel, own.processor.is_cpu()),
+                  records ? &device() : nullptr};
+  return {blueprint_, layout, {&device(), site, own.threads, own.solo_threads}, observer};
+}
+
 Engine Session::load() {
   if (crew_->mesh_rank() == 0 && (crew_->replicas() > 1 || job_.is_served)) {
     progress_.speak_among_others(crew_->replicas() > 1 ? concat("replica ", crew_->replica(), ": ")
                                                        : "");
   }
   const auto start = std::chrono::steady_clock::now();
-  const Degrees& degrees = layout_->degrees;
-  Device& device = *chosen_.device;
-  Seat seat = crew_->take_seat(device);
-  if (job_.graphs && degrees.ranks() > 1 && seat.transport == "gloo") {
-    throw InputError("model.graphs: these ranks talk through the host, which a graph cannot hold");
-  }
-  if (job_.parallel.threads > 0) {
-    seat.threads = seat.solo_threads = static_cast<int>(job_.parallel.threads);
-  }
-  const Site site{chosen_.ops.get(), seat.processor,
-                  Mesh(degrees, crew_->mesh_rank(), seat.connect),
-                  overlap_pieces(job_.parallel, seat.processor.is_cpu()), &device};
-  Engine engine(blueprint_, *layout_, {&device, site, seat.threads, seat.solo_threads}, progress_);
+  Engine engine = load_other(*layout_, "", progress_);
 
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  report_ = start_report(*layout_, device.description());
-  report_["transport"] = seat.transport;
+  report_ = start_report(*layout_, device().description());
+  report_["transport"] = seat().transport;
   report_["load_seconds"] = seconds;
   for (const PlannedComponent& component : blueprint_.components()) {
     report_["dtypes"][component.name] = dtype_name(component.dtype);

@@ -45,6 +45,11 @@ class Session {
 
   /// Joins the mesh and reads the weights.
   Engine load();
+  Layout lay_out(const Arrangement& arrangement) const {
+    return {arrangement, job_.parallel, blueprint_, registry_};
+  }
+  /// Loads on another mesh of these ranks, or on this rank alone. No two have one `name`.
+  Engine load_other(const Layout& layout, const std::string& name, Observer& observer);
   Report& report() { return report_; }
   /// Adds every rank's usage and every replica's requests to the report, and writes it if the user
   /// asked for that.
@@ -58,6 +63,8 @@ class Session {
   /// The checks that need no weights.
   void rehearse(MissingWeights missing, const SavedLatents* saved) const;
   Arrangement agreed_arrangement();
+  /// Takes it once.
+  const Seat& seat();
   /// The device, and the mesh if there is one.
   std::string place_text() const;
 
@@ -74,6 +81,7 @@ class Session {
   std::vector<Order> orders_;
   std::optional<Planner> planner_;
   std::optional<Layout> layout_;
+  std::optional<Seat> seat_;
   Report report_;
 };
 

@@ -28,7 +28,7 @@ std::string sibling(const TensorFile& file, const std::string& name, const char*
 }
 
 bool has_leaf(const std::string& name, std::span<const char* const> leaves) {
-  return std::ranges::count(leaves, name.substr(name.rfind('.') + 1)) > 0;
+  return std::ranges::contains(leaves, name.substr(name.rfind('.') + 1));
 }
 
 std::string scale_of(const TensorFile& file, const std::string& name) {
@@ -114,8 +114,8 @@ void Checkpoint::fit(const NameTable& table, const std::function<void()>& rehear
       }
     }
   }
-  const bool adapts = std::ranges::any_of(
-      as_stored, [](const auto& each) { return each.first.find("lora") != std::string::npos; });
+  const bool adapts =
+      std::ranges::any_of(as_stored, [](const auto& each) { return each.first.contains("lora"); });
   throw InputError(furthest.second,
                    adapts ? ". The file seems to be an adapter, which belongs under lora" : "");
 }

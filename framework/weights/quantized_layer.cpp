@@ -9,8 +9,7 @@
 namespace weft {
 
 bool lies_in_a_block(const std::string& path) {
-  return fnmatch("*.+([0-9])?(.*)", path.c_str(), FNM_EXTMATCH) == 0 &&
-         path.find("embedder") == std::string::npos;
+  return fnmatch("*.+([0-9])?(.*)", path.c_str(), FNM_EXTMATCH) == 0 && !path.contains("embedder");
 }
 
 QuantizedLayer::QuantizedLayer(const MatrixValues& values, std::vector<int64_t> input_widths,

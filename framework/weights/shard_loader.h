@@ -45,7 +45,7 @@ class ShardLoader : public WeightLoader {
   bool contains(const std::string& path) const override { return source_->contains(path); }
   void leave_unused(const std::string& path) override { source_->leave_unused(path); }
   bool wants(const std::string& path) const override {
-    return std::ranges::count(extras_, path) > 0;
+    return std::ranges::contains(extras_, path);
   }
   Quantization quantization(const std::string& path) const override;
   const Ops& ops() const override { return *ops_; }

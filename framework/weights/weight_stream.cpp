@@ -23,7 +23,7 @@ void WeightStream::look_ahead(Layer& layer) {
   constexpr size_t kAhead = 4;  // about a block
   std::deque<Delivery> wanted;
   for (Layer* each = &layer; each != nullptr && wanted.size() <= kAhead; each = each->next) {
-    if (std::ranges::count(wanted, each, &Delivery::layer) > 0) {
+    if (std::ranges::contains(wanted, each, &Delivery::layer)) {
       break;
     }
     const auto ordered = std::ranges::find(coming_, each, &Delivery::layer);

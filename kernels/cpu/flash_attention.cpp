@@ -163,7 +163,8 @@ class Worker {
 
 }  // namespace
 
-PartialAttention flash_attention(const AttentionInputs& inputs, const Shortcuts& shortcuts) {
+PartialAttention FlashAttention::attend_cheaply(const AttentionInputs& inputs,
+                                                const Shortcuts& shortcuts) const {
   const int64_t queries = inputs.query.size(0);
   const int64_t heads = inputs.query.size(1);
   const bool quantizes = shortcuts.key_centers.defined();
@@ -206,11 +207,16 @@ std::optional<std::string> FlashAttention::objection(const AttentionKind& /*kind
 }
 
 Tensor FlashAttention::attend(const AttentionInputs& inputs) const {
-  return flash_attention(inputs).values;
+  return attend_cheaply(inputs, {}).values;
 }
 
 std::optional<PartialAttention> FlashAttention::attend_partly(const AttentionInputs& inputs) const {
-  return flash_attention(inputs);
+  return attend_cheaply(inputs, {});
+}
+
+OfferedShortcuts FlashAttention::shortcuts(const AttentionKind& /*kind*/,
+                                           Placement /*placement*/) const {
+  return {has_int8_products(), kQueryBlock, kKeyBlock};
 }
 
 }  // namespace weft::cpu

@@ -57,7 +57,7 @@ struct Windows {
         const int64_t start = (x - side / 2) * pixel + offset;
         const int64_t from = std::max<int64_t>(start, 0);
         const int64_t inside = source != nullptr ? std::min(start + length, line) - from : 0;
-        if (inside < length) {
+        if (std::max<int64_t>(inside, 0) < length) {
           std::memset(out, 0, length);
         }
         if (inside > 0) {

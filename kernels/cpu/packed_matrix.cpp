@@ -11,9 +11,11 @@
 namespace weft::cpu {
 namespace {
 
-/// The residual, or else a new tensor.
+/// The residual, the room, or else a new tensor.
 Tensor result_for(const Epilogue& epilogue, at::IntArrayRef shape, at::ScalarType dtype) {
-  Tensor result = epilogue.residual.defined() ? epilogue.residual : at::empty(shape, dtype);
+  Tensor result = epilogue.residual.defined() ? epilogue.residual
+                  : epilogue.room.defined()   ? epilogue.room
+                                              : at::empty(shape, dtype);
   TORCH_CHECK(result.sizes() == shape, "the residual is ", result.sizes());
   return result;
 }

@@ -14,14 +14,16 @@ if(WEFT_CUDA AND WEFT_TORCH_CUDA)
   endif()
 endif()
 
-set(needs "nvcc 12.8 or later, and a LibTorch that was built with CUDA")
+set(needs "nvcc 12.8 or later with a host compiler that it accepts (CUDAHOSTCXX), and a LibTorch that was built with CUDA")
 if(nvcc_version VERSION_GREATER_EQUAL 12.8)
   set(WEFT_HAS_CUDA ON)
   set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 89-real 90-real 100-real 120
       CACHE STRING "The GPUs to compile for")
-  set(CMAKE_CUDA_STANDARD 17)
+  set(CMAKE_CUDA_STANDARD 20)  # the newest that nvcc has
   set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
   enable_language(CUDA)
+  # nvcc's host compiler may be older than ours, and its libstdc++ must not be the one linked.
+  list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/gcc/")
   add_library(weft::torch_cuda INTERFACE IMPORTED)
   target_include_directories(weft::torch_cuda INTERFACE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
   target_link_libraries(weft::torch_cuda INTERFACE ${WEFT_TORCH_CUDA} ${WEFT_C10_CUDA} weft::torch)

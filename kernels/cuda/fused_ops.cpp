@@ -210,4 +210,14 @@ Tensor FusedOps::scale_channels(const Tensor& x, const Tensor& scale, const Tens
   return silu ? result : activate(result, activation);
 }
 
+Tensor FusedOps::convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const {
+  if (!bias.defined() || !packed({bias}) || bias.dtype() != x.dtype()) {
+    return Ops::convolve(x, weight, bias);
+  }
+  Tensor result = Ops::convolve(x, weight, {}).contiguous(at::MemoryFormat::ChannelsLast);
+  launcher_->launch(GatedAdd{format_of(x), result.data_ptr(), bias.const_data_ptr(), nullptr,
+                             result.numel() / bias.numel(), bias.numel()});
+  return result;
+}
+
 }  // namespace weft::cuda

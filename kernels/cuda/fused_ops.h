@@ -33,6 +33,11 @@ class FusedOps : public Ops {
   Tensor channel_moments(const Tensor& x) const override;
   Tensor scale_channels(const Tensor& x, const Tensor& scale, const Tensor& shift,
                         Activation activation) const override;
+  /// LibTorch adds the bias in a slow pass of its own.
+  Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const override;
+
+ protected:
+  const Launcher& launcher() const { return *launcher_; }
 
  private:
   /// Whether _scaled_mm heeds the distance between rows. Its kernel for Ada silently does not.

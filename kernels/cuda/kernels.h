@@ -13,10 +13,30 @@
 
 // All the arithmetic and indexing of the GPU kernels, in a form that the host can run too.
 //
-// A kernel works on items(), each with kLanes threads. Where that is more than one, every lane
-// first gives its measure(), and these are merged. If the kernel has a peak(), the highest of those
-// is found next. Then every lane calls write().
+// A kernel works on items(). One that has lanes() gives each item so many threads: every lane first
+// gives its measure(), and these are merged. If the kernel has a peak(), the highest of those is
+// found next. Then every lane calls write().
 namespace weft::cuda {
+
+constexpr int kMostLanes = 256;
+
+template <class K>
+concept HasLanes = requires(const K& kernel) { kernel.lanes(); };
+
+/// A power of two that leaves each lane up to `each` of the pieces, where that can be.
+inline int lanes_for(int64_t pieces, int64_t each = 4) {
+  int lanes = 2;
+  while (lanes < kMostLanes && lanes * each < pieces) {
+    lanes *= 2;
+  }
+  return lanes;
+}
+
+/// A thread among those of an item.
+struct Lane {
+  int index;
+  int count;
+};
 
 template <class T>
 struct alignas(16) Pack {
@@ -92,12 +112,34 @@ struct Moments {
   }
 };
 
-template <class T, int kLanes>
-WEFT_HOST_DEVICE Moments measure_row(const void* data, int64_t row, int64_t packs, int lane) {
-  Moments moments;
-  for (int64_t pack = lane; pack < packs; pack += kLanes) {
-    moments.merge(Moments::of(load<T>(data, row * packs + pack)));
+/// Visits a lane's packs of a row. It loads several at once, as a GPU waits long for each.
+template <class T, class Visit>
+WEFT_HOST_DEVICE void for_each_pack(const void* data, int64_t row, int64_t packs, Lane lane,
+                                    Visit visit) {
+  constexpr int kAtOnce = 4;
+  const Pack<T>* stored = static_cast<const Pack<T>*>(data) + row * packs;
+  const int end = static_cast<int>(packs);
+  for (int first = lane.index; first < end; first += kAtOnce * lane.count) {
+    Pack<T> held[kAtOnce];  // NOLINT(modernize-avoid-c-arrays)
+    WEFT_UNROLL
+    for (int i = 0; i < kAtOnce; ++i) {
+      const int pack = first + i * lane.count;
+      held[i] = stored[pack < end ? pack : first];
+    }
+    WEFT_UNROLL
+    for (int i = 0; i < kAtOnce; ++i) {
+      if (const int pack = first + i * lane.count; pack < end) {
+        visit(pack, load<T>(held, i));
+      }
+    }
   }
+}
+
+template <class T>
+WEFT_HOST_DEVICE Moments measure_row(const void* data, int64_t row, int64_t packs, Lane lane) {
+  Moments moments;
+  for_each_pack<T>(data, row, packs, lane,
+                   [&](int /*pack*/, const Pack<float>& x) { moments.merge(Moments::of(x)); });
   return moments;
 }
 
@@ -107,18 +149,17 @@ struct Kernel;
 /// An item is a row.
 template <class T>
 struct Kernel<T, Normalize> : Normalize {
-  static constexpr int kLanes = 32;
-
+  int lanes() const { return lanes_for(width / kPack); }
   WEFT_HOST_DEVICE int64_t items() const { return rows; }
 
-  WEFT_HOST_DEVICE Moments measure(int64_t row, int lane) const {
-    return measure_row<T, kLanes>(in, row, width / kPack, lane);
+  WEFT_HOST_DEVICE Moments measure(int64_t row, Lane lane) const {
+    return measure_row<T>(in, row, width / kPack, lane);
   }
 
-  WEFT_HOST_DEVICE Pack<float> normalized(int64_t row, int64_t pack, const Moments& moments) const {
+  WEFT_HOST_DEVICE Pack<float> normalized(Pack<float> x, int64_t pack,
+                                          const Moments& moments) const {
     const float center = centered ? moments.mean : 0;
     const float factor = moments.inverse_spread(center, eps);
-    Pack<float> x = load<T>(in, row * (width / kPack) + pack);
     const Pack<float> gains = load<T>(gain, pack);
     const Pack<float> shifts = shift != nullptr ? load<T>(shift, pack) : Pack<float>{};
     for (int i = 0; i < kPack; ++i) {
@@ -129,55 +170,52 @@ struct Kernel<T, Normalize> : Normalize {
     return x;
   }
 
-  WEFT_HOST_DEVICE void write(int64_t row, int lane, const Moments& moments) const {
+  WEFT_HOST_DEVICE void write(int64_t row, Lane lane, const Moments& moments) const {
     const int64_t packs = width / kPack;
-    for (int64_t pack = lane; pack < packs; pack += kLanes) {
-      store<T>(normalized(row, pack, moments), out, row * packs + pack);
-    }
+    for_each_pack<T>(in, row, packs, lane, [&](int pack, const Pack<float>& x) {
+      store<T>(normalized(x, pack, moments), out, row * packs + pack);
+    });
   }
 };
 
 /// An item is one head of one token's query or key.
 template <class T>
 struct Kernel<T, QkNormRope> : QkNormRope {
-  static constexpr int kLanes = 16;
-
+  int lanes() const { return lanes_for(head_size / kPack); }
   WEFT_HOST_DEVICE int64_t items() const { return tokens * 2 * heads; }
   WEFT_HOST_DEVICE int64_t token(int64_t item) const { return item / (2 * heads); }
   /// Skips the value heads of the tokens before.
   WEFT_HOST_DEVICE int64_t row(int64_t item) const { return item + token(item) * heads; }
 
-  WEFT_HOST_DEVICE Moments measure(int64_t item, int lane) const {
-    return measure_row<T, kLanes>(qkv, row(item), head_size / kPack, lane);
+  WEFT_HOST_DEVICE Moments measure(int64_t item, Lane lane) const {
+    return measure_row<T>(qkv, row(item), head_size / kPack, lane);
   }
 
-  WEFT_HOST_DEVICE void write(int64_t item, int lane, const Moments& moments) const {
+  WEFT_HOST_DEVICE void write(int64_t item, Lane lane, const Moments& moments) const {
     const int64_t packs = head_size / kPack;
     const float factor = moments.inverse_spread(0, eps);
     const bool is_key = item - token(item) * 2 * heads >= heads;
-    for (int64_t pack = lane; pack < packs; pack += kLanes) {
-      const Pack<float> x = scaled(load<T>(qkv, row(item) * packs + pack), factor,
-                                   load<T>(gains, is_key ? packs + pack : pack));
+    for_each_pack<T>(qkv, row(item), packs, lane, [&](int pack, const Pack<float>& stored) {
+      const Pack<float> x = scaled(stored, factor, load<T>(gains, is_key ? packs + pack : pack));
       store<T>(rotated(x, load<float>(rotation, token(item) * packs + pack)), qkv,
                row(item) * packs + pack);
-    }
+    });
   }
 };
 
 /// An item is one part of one token.
 template <class T>
 struct Kernel<T, SumSquares> : SumSquares {
-  static constexpr int kLanes = 32;
-
+  int lanes() const { return lanes_for(width / kPack); }
   WEFT_HOST_DEVICE int64_t items() const { return tokens * parts; }
 
-  WEFT_HOST_DEVICE Moments measure(int64_t item, int lane) const {
-    return measure_row<T, kLanes>(static_cast<T*>(data) + item / parts * token_stride, item % parts,
-                                  width / kPack, lane);
+  WEFT_HOST_DEVICE Moments measure(int64_t item, Lane lane) const {
+    return measure_row<T>(static_cast<T*>(data) + item / parts * token_stride, item % parts,
+                          width / kPack, lane);
   }
 
-  WEFT_HOST_DEVICE void write(int64_t item, int lane, const Moments& moments) const {
-    if (lane == 0) {
+  WEFT_HOST_DEVICE void write(int64_t item, Lane lane, const Moments& moments) const {
+    if (lane.index == 0) {
       sums[item] = moments.squares + moments.count * moments.mean * moments.mean;
     }
   }
@@ -186,8 +224,6 @@ struct Kernel<T, SumSquares> : SumSquares {
 /// An item is a pack.
 template <class T>
 struct Kernel<T, ScaleAndRotate> : ScaleAndRotate {
-  static constexpr int kLanes = 1;
-
   WEFT_HOST_DEVICE int64_t items() const { return tokens * parts * width / kPack; }
 
   WEFT_HOST_DEVICE void write(int64_t item) const {
@@ -207,14 +243,13 @@ struct Kernel<T, ScaleAndRotate> : ScaleAndRotate {
 /// An item is a pack.
 template <class T>
 struct Kernel<T, GatedAdd> : GatedAdd {
-  static constexpr int kLanes = 1;
-
   WEFT_HOST_DEVICE int64_t items() const { return rows * width / kPack; }
 
   WEFT_HOST_DEVICE void write(int64_t pack) const {
     Pack<float> sum = load<T>(residual, pack);
     const Pack<float> gates = load<T>(gate, pack % (width / kPack));
-    const Pack<float> update = load<T>(x, pack);
+    const Pack<float> update =
+        x != nullptr ? load<T>(x, pack) : Pack<float>{{1, 1, 1, 1, 1, 1, 1, 1}};
     for (int i = 0; i < kPack; ++i) {
       sum.values[i] += gates.values[i] * update.values[i];
     }
@@ -225,8 +260,6 @@ struct Kernel<T, GatedAdd> : GatedAdd {
 /// An item is a pack of channels in one run of pixels.
 template <class T>
 struct Kernel<T, RunMoments> : RunMoments {
-  static constexpr int kLanes = 1;
-
   WEFT_HOST_DEVICE int64_t items() const {
     return (pixels + run_length - 1) / run_length * (channels / kPack);
   }
@@ -238,16 +271,19 @@ struct Kernel<T, RunMoments> : RunMoments {
     Pack<float> means{};
     Pack<float> variances{};
     float count = 0;
-    for (int64_t pixel = run * run_length; pixel < (run + 1) * run_length && pixel < pixels;
-         ++pixel) {
-      const Pack<float> x = load<T>(in, pixel * packs + pack);
-      const float share = 1 / ++count;
-      for (int i = 0; i < kPack; ++i) {
-        const float gap = x.values[i] - means.values[i];
-        means.values[i] += gap * share;
-        variances.values[i] = (1 - share) * (variances.values[i] + gap * gap * share);
-      }
-    }
+    const int64_t first = run * run_length;
+    const int64_t length = pixels - first < run_length ? pixels - first : run_length;
+    const Lane down_the_run{static_cast<int>(pack), static_cast<int>(packs)};
+    for_each_pack<T>(static_cast<const T*>(in) + first * channels, 0, length * packs, down_the_run,
+                     [&](int /*pack*/, const Pack<float>& x) {
+                       const float share = 1 / ++count;
+                       for (int i = 0; i < kPack; ++i) {
+                         const float gap = x.values[i] - means.values[i];
+                         means.values[i] += gap * share;
+                         variances.values[i] =
+                             (1 - share) * (variances.values[i] + gap * gap * share);
+                       }
+                     });
     store<float>(means, out, 2 * run * packs + pack);
     store<float>(variances, out, (2 * run + 1) * packs + pack);
   }
@@ -256,8 +292,6 @@ struct Kernel<T, RunMoments> : RunMoments {
 /// An item is a pack.
 template <class T>
 struct Kernel<T, ScaleChannels> : ScaleChannels {
-  static constexpr int kLanes = 1;
-
   WEFT_HOST_DEVICE int64_t items() const { return pixels * channels / kPack; }
 
   WEFT_HOST_DEVICE void write(int64_t pack) const {

@@ -59,11 +59,12 @@ struct ScaleAndRotate : TokenParts {
   int64_t period;         // the rotation's width
 };
 
+/// residual += gate * x
 struct GatedAdd {
   Format format;
   void* residual;
   const void* gate;
-  const void* x;
+  const void* x;  // null for ones
   int64_t rows;
   int64_t width;
 };

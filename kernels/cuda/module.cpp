@@ -1,35 +1,23 @@
 // The CUDA device. It is a plugin that the host loads only for a job that may use a GPU.
 #include <ATen/Context.h>
 #include <ATen/cuda/CUDAContextLight.h>
-#include <ATen/ops/_addmm_activation.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
 #include <c10/cuda/CUDAStream.h>
 #include <dlfcn.h>
 
+#include "kernels/cuda/cublas_matrix.h"
 #include "kernels/cuda/fused_ops.h"
 #include "kernels/cuda/gpu_launcher.h"
 #include "kernels/cuda/graph_recorder.h"
+#include "kernels/cuda/hopper/hopper_attention.h"
+#include "kernels/cuda/hopper/hopper_matrix.h"
+#include "kernels/cuda/hopper/tensors.h"
 #include "kernels/cuda/prefetcher.h"
 #include "weft/plugin.h"
 
 namespace weft::cuda {
 namespace {
-
-/// Puts the bias and GELU in the epilogue of cuBLASLt's product.
-class CublasMatrix : public PlainMatrix {
- public:
-  using PlainMatrix::PlainMatrix;
-
-  Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override {
-    if (epilogue.activation != Activation::gelu_tanh || inputs.size() != 1 || !bias().defined() ||
-        epilogue.residual.defined()) {
-      return PlainMatrix::multiply(inputs, epilogue);
-    }
-    return at::_addmm_activation(bias(), inputs[0].type_as(weight()), weight().t(), 1, 1,
-                                 /*use_gelu=*/true);
-  }
-};
 
 class CudaOps : public FusedOps {
  public:
@@ -38,6 +26,14 @@ class CudaOps : public FusedOps {
 
   std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override {
     return std::make_unique<CublasMatrix>(values, placement, *this);
+  }
+  std::unique_ptr<Matrix> quantized_matrix(const MatrixValues& values,
+                                           Placement placement) const override {
+    if (hopper::is_hopper(placement.device)) {
+      return std::make_unique<hopper::HopperMatrix>(values, placement, *this, launcher(),
+                                                    fp8_takes_strides());
+    }
+    return FusedOps::quantized_matrix(values, placement);
   }
   Arrival fetch(const Tensor& source, at::Device device) const override {
     return prefetcher_.fetch(*this, source, device);
@@ -94,7 +90,7 @@ class CudaDevice : public Device {
       std::vector<int64_t> order;
       for (const auto backend :
            {cudnn_attention, flash_attention, efficient_attention, math, overrideable}) {
-        order.push_back(static_cast<int64_t>(backend));
+        order.push_back(std::to_underlying(backend));
       }
       context.setSDPPriorityOrder(order);
     }
@@ -140,4 +136,6 @@ class CudaDevice : public Device {
 WEFT_PLUGIN("cuda")(weft::Registrar& registrar) {
   registrar.device<weft::cuda::CudaDevice>("cuda");
   registrar.op_backend<weft::cuda::CudaOps>("cuda");
+  registrar.attention_backend<weft::cuda::hopper::HopperAttention>("hopper_flash",
+                                                                   /*preference=*/20);
 }

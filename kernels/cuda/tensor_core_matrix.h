@@ -14,10 +14,7 @@ class TensorCoreMatrix : public Matrix {
 
   Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override;
 
- private:
-  Tensor multiply_fp8(const Tensor& rows) const;
-  Tensor multiply_int8(const Tensor& rows) const;
-
+ protected:
   const Ops* ops_;
   const Launcher* launcher_;
   Placement placement_;
@@ -28,6 +25,10 @@ class TensorCoreMatrix : public Matrix {
   Tensor weight_;  // [depth, outputs], by columns
   Tensor scales_;  // [1, outputs]
   Tensor bias_;
+
+ private:
+  Tensor multiply_fp8(const Tensor& rows) const;
+  Tensor multiply_int8(const Tensor& rows) const;
 };
 
 }  // namespace weft::cuda

@@ -11,7 +11,6 @@ struct UnpackFrom : Unpack {};
 /// An item is a run.
 template <class T, Packing kPacking>
 struct Kernel<T, UnpackFrom<kPacking>> : UnpackFrom<kPacking> {
-  static constexpr int kLanes = 1;
   static constexpr int kPacks = kPackedRun / kPack;
 
   WEFT_HOST_DEVICE int64_t items() const { return this->rows * this->width / kPackedRun; }

@@ -9,12 +9,15 @@ namespace weft::attention {
 /// their outliers and changes no softmax.
 class Sage : public AttentionBackend {
  public:
-  explicit Sage(const Settings& /*parameters*/) {}
+  Sage(const Settings& /*parameters*/, ExactAttention exact) : exact_(std::move(exact)) {}
 
   std::optional<std::string> objection(const AttentionKind& kind,
                                        Placement placement) const override;
   Tensor attend(const AttentionInputs& inputs) const override;
   std::optional<PartialAttention> attend_partly(const AttentionInputs& inputs) const override;
+
+ private:
+  ExactAttention exact_;
 };
 
 }  // namespace weft::attention

@@ -8,16 +8,14 @@
 
 #include <cmath>
 
-#include "kernels/cpu/flash_attention.h"
-#include "kernels/gathered_attention.h"
-#include "kernels/sdpa.h"
-#include "kernels/tensor_format.h"
+#include "gathered_attention.h"
 
 namespace weft::attention {
 namespace {
 
 // Gathering a block's keys costs a GPU as much as attending some hundreds of queries to them.
 constexpr int64_t kGatheredQueryBlock = 768;
+constexpr int64_t kGatheredKeyBlock = 64;
 
 /// Tokens in an order that no mesh changes: the main ones, and then the context's.
 class MainFirst {
@@ -103,8 +101,9 @@ double read_share(const Settings& parameters, const std::string& key, double fal
 
 }  // namespace
 
-Sparge::Sparge(const Settings& parameters)
-    : topk_(read_share(parameters, "topk", 0.5, /*may_be_zero=*/false)),
+Sparge::Sparge(const Settings& parameters, ExactAttention exact)
+    : exact_(std::move(exact)),
+      topk_(read_share(parameters, "topk", 0.5, /*may_be_zero=*/false)),
       min_similarity_(read_share(parameters, "min_similarity", 0.5, /*may_be_zero=*/true)) {}
 
 std::optional<std::string> Sparge::objection(const AttentionKind& kind,
@@ -112,7 +111,7 @@ std::optional<std::string> Sparge::objection(const AttentionKind& kind,
   if (kind.causal || kind.biased) {
     return "it takes no causal mask or bias";
   }
-  if (kind.recorded) {
+  if (kind.recorded && exact_.offers.query_block == 0) {
     return "it reads the counts of its blocks back to the host, which model.graphs cannot record";
   }
   return std::nullopt;
@@ -130,30 +129,31 @@ Tensor Sparge::choose(const Tensor& queries, const Tensor& keys) const {
 }
 
 Tensor Sparge::attend(const AttentionInputs& inputs) const {
-  const bool native = inputs.query.is_cpu();
-  const int64_t query_block = native ? cpu::kQueryBlock : kGatheredQueryBlock;
-  const SdpaAttention dense{Settings()};
+  const bool native = exact_.offers.query_block > 0;
+  const int64_t query_block = native ? exact_.offers.query_block : kGatheredQueryBlock;
+  const int64_t key_block = native ? exact_.offers.key_block : kGatheredKeyBlock;
+  const AttentionBackend& dense = *exact_.backend;
   const MainFirst queries(inputs.query.size(0), inputs.context_queries);
   const MainFirst keys(inputs.key.size(0), inputs.context_keys);
   if (topk_ == 1 || queries.blocks(inputs.query, query_block).size(0) == 0 ||
-      keys.blocks(inputs.key, cpu::kKeyBlock).size(0) == 0) {
-    return native ? cpu::flash_attention(inputs).values : dense.attend(inputs);
+      keys.blocks(inputs.key, key_block).size(0) == 0) {
+    return dense.attend(inputs);
   }
 
   const AttentionInputs sorted{queries.sorted(inputs.query), keys.sorted(inputs.key),
                                keys.sorted(inputs.value), inputs.scale};
   const Tensor kept =
-      choose(queries.blocks(sorted.query, query_block), keys.blocks(sorted.key, cpu::kKeyBlock));
+      choose(queries.blocks(sorted.query, query_block), keys.blocks(sorted.key, key_block));
   if (!native) {
-    return queries.restored(gathered_attention(dense, sorted, kept, query_block, cpu::kKeyBlock));
+    return queries.restored(gathered_attention(dense, sorted, kept, query_block, key_block));
   }
   const Tensor with_the_rest =
       at::constant_pad_nd(kept,
-                          {0, divide_up(inputs.key.size(0), cpu::kKeyBlock) - kept.size(2), 0,
+                          {0, divide_up(inputs.key.size(0), key_block) - kept.size(2), 0,
                            divide_up(inputs.query.size(0), query_block) - kept.size(1)},
                           true);
   return queries.restored(
-      cpu::flash_attention(sorted, {.kept = with_the_rest.contiguous()}).values);
+      dense.attend_cheaply(sorted, {.kept = with_the_rest.contiguous()}).values);
 }
 
 }  // namespace weft::attention

@@ -10,7 +10,7 @@ namespace weft::attention {
 /// It has no log sums, so that a ring lets it choose among all the keys.
 class Sparge : public AttentionBackend {
  public:
-  explicit Sparge(const Settings& parameters);
+  Sparge(const Settings& parameters, ExactAttention exact);
 
   std::optional<std::string> objection(const AttentionKind& kind,
                                        Placement placement) const override;
@@ -21,6 +21,7 @@ class Sparge : public AttentionBackend {
   /// blocks].
   Tensor choose(const Tensor& queries, const Tensor& keys) const;
 
+  ExactAttention exact_;
   double topk_;
   double min_similarity_;
 };

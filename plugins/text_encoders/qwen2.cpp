@@ -89,6 +89,7 @@ Qwen2Encoder::Block::Block(const Weights& weights, const Config& config)
       query_(weights / "self_attn.q_proj", config.width, config.width),
       key_value_(Linear::fused(weights / "self_attn", {"k_proj", "v_proj"}, config.width,
                                config.key_heads * config.head_size)),
+      rotary_(weights),
       attention_(weights, {.head_size = config.head_size, .causal = true}),
       attention_out_(weights / "self_attn.o_proj", config.width, config.width, Bias::no),
       mlp_norm_(weights / "post_attention_layernorm", config.width, config.eps),
@@ -96,9 +97,9 @@ Qwen2Encoder::Block::Block(const Weights& weights, const Config& config)
 
 void Qwen2Encoder::Block::update(const Tensor& x, const Tensor& rotation) const {
   const Tensor normed = attention_norm_(x);
-  const Tensor query = rotate_halves(query_(normed), rotation);
+  const Tensor query = rotary_(query_(normed), rotation);
   const auto key_value = key_value_(normed).chunk(2, 1);
-  const Tensor key = rotate_halves(key_value[0], rotation);
+  const Tensor key = rotary_(key_value[0], rotation);
   attention_out_.add_to(x, {attention_(query, key, key_value[1])});
 
   mlp_.add_to(x, mlp_norm_(x));

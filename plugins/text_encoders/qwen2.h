@@ -49,6 +49,7 @@ class Qwen2Encoder : public PictureTextEncoder {
     RmsNorm attention_norm_;
     Linear query_;
     Linear key_value_;
+    HalvesRotary rotary_;
     Attention attention_;
     Linear attention_out_;
     RmsNorm mlp_norm_;

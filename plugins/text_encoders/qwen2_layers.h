@@ -5,10 +5,6 @@
 
 namespace weft::text {
 
-/// Turns each channel in the first half of a head with its partner in the second half.
-/// x: [tokens, width]. rotation: see rotary_table().
-Tensor rotate_halves(const Tensor& x, const Tensor& rotation);
-
 /// The MLP of a block of the language model or of the vision tower.
 class GatedMlp {
  public:

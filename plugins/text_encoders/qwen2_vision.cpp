@@ -47,6 +47,7 @@ Qwen2Vision::Config::Config(const Settings& config)
 Qwen2Vision::Block::Block(const Weights& weights, const Config& config)
     : attention_norm_(weights / "norm1", config.width, kNormEps),
       qkv_(weights / "attn.qkv", config.width, 3 * config.width),
+      rotary_(weights),
       attention_(weights, {config.head_size}),
       attention_out_(weights / "attn.proj", config.width, config.width),
       mlp_norm_(weights / "norm2", config.width, kNormEps),
@@ -55,9 +56,8 @@ Qwen2Vision::Block::Block(const Weights& weights, const Config& config)
 void Qwen2Vision::Block::update(const Tensor& x, const Tensor& rotation,
                                 std::span<const int64_t> windows) const {
   const auto qkv = qkv_(attention_norm_(x)).chunk(3, 1);
-  attention_out_.add_to(
-      x, {attention_.in_windows(rotate_halves(qkv[0], rotation), rotate_halves(qkv[1], rotation),
-                                qkv[2], windows)});
+  attention_out_.add_to(x, {attention_.in_windows(rotary_(qkv[0], rotation),
+                                                  rotary_(qkv[1], rotation), qkv[2], windows)});
   mlp_.add_to(x, mlp_norm_(x));
 }
 
@@ -96,7 +96,7 @@ Tensor Qwen2Vision::operator()(const Tensor& pixels) const {
   const std::vector<int64_t> whole = {patches.tokens()};
   for (int64_t index = 0; index < config_.blocks; ++index) {
     blocks_[index].update(x, rotation,
-                          std::ranges::count(config_.unwindowed, index) > 0 ? whole : lengths);
+                          std::ranges::contains(config_.unwindowed, index) ? whole : lengths);
   }
 
   const Tensor merged =

@@ -38,6 +38,7 @@ class Qwen2Vision {
    private:
     RmsNorm attention_norm_;
     Linear qkv_;
+    HalvesRotary rotary_;
     Attention attention_;
     Linear attention_out_;
     RmsNorm mlp_norm_;

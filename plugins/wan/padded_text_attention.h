@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/cpu/flash_attention.h"
+#include "weft/attention_backend.h"
+#include "weft/settings.h"
 
 namespace weft::wan {
 
@@ -8,14 +9,15 @@ namespace weft::wan {
 /// weigh exactly as much as one copy whose score is raised by the log of their number.
 class PaddedTextAttention : public AttentionBackend {
  public:
-  explicit PaddedTextAttention(const Settings& parameters) : general_(parameters) {}
+  PaddedTextAttention(const Settings& /*parameters*/, const ExactAttention& exact)
+      : general_(exact.backend) {}
 
   std::optional<std::string> objection(const AttentionKind& kind,
                                        Placement placement) const override;
   Tensor attend(const AttentionInputs& inputs) const override;
 
  private:
-  cpu::FlashAttention general_;
+  std::shared_ptr<const AttentionBackend> general_;
 };
 
 }  // namespace weft::wan

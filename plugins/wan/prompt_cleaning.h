@@ -1,12 +1,14 @@
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "weft/text_cleaning.h"
 
 namespace weft::wan {
 
 /// diffusers' `prompt_clean`, with ftfy installed: Wan's encoder knows only text in this form.
-/// The time is linear in the length. Bytes that are not UTF-8 become U+FFFD.
-std::string clean_prompt(std::string_view utf8);
+/// The time is linear in the length.
+inline std::string clean_prompt(std::string_view prompt) {
+  static const TextPattern spaces(R"(\p{White_Space}+)");
+  return stripped(spaces.replace(unescape_html(unescape_html(repair_text(prompt))), " "));
+}
 
 }  // namespace weft::wan

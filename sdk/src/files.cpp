@@ -9,6 +9,27 @@
 #include "weft/error.h"
 
 namespace weft {
+namespace {
+
+/// Python writes Infinity, which JSON lacks, into some schedulers' configs.
+std::string with_finite_numbers(std::string text) {
+  constexpr std::string_view kInfinity = "Infinity";
+  constexpr std::string_view kLargest = "1.79e308";  // as long
+  bool is_quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && text[i] == 'I' &&
+               std::string_view(text).substr(i).starts_with(kInfinity)) {
+      text.replace(i, kInfinity.size(), kLargest);
+    }
+  }
+  return text;
+}
+
+}  // namespace
 
 std::string read_file(const std::filesystem::path& file) {
   constexpr size_t kLimitMiB = 256;
@@ -30,7 +51,7 @@ std::string read_file(const std::filesystem::path& file) {
 nlohmann::json read_json(const std::filesystem::path& file) {
   nlohmann::json document;
   try {
-    document = nlohmann::json::parse(read_file(file));
+    document = nlohmann::json::parse(with_finite_numbers(read_file(file)));
   } catch (const nlohmann::json::exception& error) {
     throw InputError(file.string(), ": not valid JSON: ", error.what());
   }

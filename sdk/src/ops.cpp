@@ -109,6 +109,11 @@ void Ops::qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rot
   qk.copy_(rotate(unit_rms(qk, eps) * gains.unsqueeze(1), rotation.unsqueeze(1).unsqueeze(1)));
 }
 
+Tensor Ops::rotate_halves(const Tensor& x, const Tensor& rotation) const {
+  const Tensor pairs = x.unflatten(1, {-1, 2, rotation.size(1) / 2}).mT().flatten(2);
+  return rotate(pairs, rotation.unsqueeze(1)).unflatten(2, {-1, 2}).mT().flatten(1).type_as(x);
+}
+
 Tensor Ops::sum_squares(const Tensor& x) const { return wide(x).square().sum(-1); }
 
 void Ops::scale_and_rotate(const Tensor& x, const Tensor& factors, const Tensor& gains,

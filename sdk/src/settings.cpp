@@ -87,7 +87,7 @@ size_t edit_distance(const std::string& from, const std::string& to) {
 std::string suggestion(const std::string& key, const std::set<std::string>& known) {
   const auto distance = [&](const std::string& candidate) {
     // "steps" is far from "num_inference_steps" by edits alone.
-    const bool abbreviates = key.size() > 3 && candidate.find(key) != std::string::npos;
+    const bool abbreviates = key.size() > 3 && candidate.contains(key);
     return std::min(edit_distance(key, candidate), abbreviates ? 2 : std::string::npos);
   };
   const auto nearest = std::ranges::min_element(known, {}, distance);

@@ -96,9 +96,7 @@ TEST_F(JobFiles, EachRunsOnItsTwinWithoutAWarning) {
     const fs::path job = job_folder() / (name + ".toml");
     const std::string text = read_file(job);
     cache_adapters(text, stand_in.twin);
-    const auto has = [&](const std::string& words) {
-      return text.find(words) != std::string::npos;
-    };
+    const auto has = [&](const std::string& words) { return text.contains(words); };
     const auto makes = [&](const char* extension) { return has(concat("out/", name, extension)); };
     const char* extension = makes(".mp4") ? ".mp4" : makes(".png") ? ".png" : ".safetensors";
     Arguments arguments = name.starts_with("bench") ? Arguments{"bench", "--repeat=1"}

@@ -32,8 +32,7 @@ class LateFailure : public Workspace, public testing::WithParamInterface<int> {
         "[request]\nwidth = 768\nheight = 768\nnum_inference_steps = 1\n[vae]\ntiled = true\n"
         "tile_size = [256, 256]\ntile_stride = [8, 8]");
     const pid_t process = start_job("out/a.safetensors");
-    EXPECT_TRUE(
-        eventually([&] { return read_file(path("stderr")).find("tile 1/") != std::string::npos; }));
+    EXPECT_TRUE(eventually([&] { return read_file(path("stderr")).contains("tile 1/"); }));
     return process;
   }
 

@@ -180,7 +180,7 @@ TEST_F(Launched, APortThatIsTakenIsNamed) {
   const pid_t waiting = start_rank(0, kRun);
   EXPECT_TRUE(eventually([&] {
     const std::string listener = concat(":", std::hex, std::uppercase, std::stoi(port), " ");
-    return read_file("/proc/net/tcp").find("0100007F" + listener) != std::string::npos;
+    return read_file("/proc/net/tcp").contains("0100007F" + listener);
   }));
   expect_failure(wait_for_rank(1, start_rank(1, variables_of(0), kRun)), 1,
                  {"cannot listen on port " + port, "MASTER_PORT"});

@@ -164,7 +164,7 @@ TEST_F(Offloading, ABatchEncodesItsPromptsFirstAndARepeatedOneOnce) {
   document.set("request.1.prompt", "a blue square");
   const Job job(document);
   Host& host = Host::instance();
-  const Blueprint blueprint(job, host.registry, *host.chosen.device);
+  const Blueprint blueprint(job, host.registry, host.chosen);
   const std::vector<Order> orders = take_orders(job, blueprint);
   Loads loads;
   const Engine engine(

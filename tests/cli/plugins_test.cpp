@@ -83,6 +83,12 @@ TEST_F(Plugins, OneThatThrowsRegistersNothingAndStopsNoOtherJob) {
   EXPECT_EQ(run_job({"--plugin-dir", folder}).status, 0);
 }
 
+TEST_F(Plugins, AMissingSymbolIsNamedAndStopsNoOtherJob) {
+  const fs::path folder = test_plugin_folder("missing_symbol");
+  EXPECT_THAT(rejection_in(folder), HasSubstr("absent_function"));
+  EXPECT_EQ(run_job({"--plugin-dir", folder}).status, 0);
+}
+
 TEST_F(Plugins, OneNameFromTwoFilesIsAnErrorThatNamesBoth) {
   write("second/copy.so", flux_plugin());
   expect_failure(run_job({"--plugin-dir", "second"}), 2,

@@ -53,7 +53,7 @@ TEST_F(AdapterFiles, APatternThatCouldTakeForEverIsRefused) {
 TEST_F(AdapterFiles, OneThatIsSavedAgainIsReadAnew) {
   write_job();
   const Job job(JobDocument::from_toml(path("job.toml")));
-  const Blueprint blueprint(job, Host::instance().registry, *Host::instance().chosen.device);
+  const Blueprint blueprint(job, Host::instance().registry, Host::instance().chosen);
   const PlannedComponent& target = drawing_component(blueprint.components());
   const int64_t width = target.config.require<int64_t>("num_attention_heads") *
                         target.config.require<int64_t>("attention_head_dim");

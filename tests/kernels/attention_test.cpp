@@ -37,7 +37,7 @@ class AttentionTest : public testing::TestWithParam<at::ScalarType> {
   }
 
   static Tensor attend(const AttentionInputs& inputs) {
-    const auto choose = attention_chooser({}, Host::instance().registry, placement());
+    const auto choose = AttentionChoice({}, Host::instance().registry, placement());
     return choose({inputs.query.size(2), inputs.causal, inputs.bias.defined()})->attend(inputs);
   }
 
@@ -71,11 +71,30 @@ TEST_P(AttentionTest, GivesTheLogOfEachSoftmaxsDenominator) {
   const Tensor scores = by_head(inputs.query).matmul(by_head(inputs.key).mT()) * inputs.scale;
   for (const char* name : {"auto", "sdpa"}) {
     const auto choose =
-        attention_chooser({{{"backend", name}}, ""}, Host::instance().registry, placement());
+        AttentionChoice({{{"backend", name}}, ""}, Host::instance().registry, placement());
     const auto part = choose({64})->attend_partly(inputs);
     ASSERT_TRUE(part) << name;
     EXPECT_LT(max_difference(part->log_sums, scores.logsumexp(-1).t()), 1e-3) << name;
     EXPECT_LT(relative_error(part->values, textbook_attention(inputs)), 0x1p-8) << name;
+  }
+}
+
+TEST_P(AttentionTest, IsExactWithMoreBlocksOfQueriesThanAGpuRunsAtOnce) {
+  AttentionInputs inputs = packed(200, 9, 128);
+  inputs.query = random({2100, 9, 128});
+  expect_exact(inputs);
+}
+
+TEST_P(AttentionTest, KeepsWindowsApart) {
+  const AttentionInputs inputs = packed(150, 2, 64);
+  const std::vector<int64_t> lengths = {64, 64, 5, 17};
+  const auto backend = AttentionChoice({}, Host::instance().registry, placement())({64});
+  const Tensor result = backend->attend_in_windows(inputs, lengths);
+  for (int64_t first = 0; const int64_t length : lengths) {
+    const auto window = [&](const Tensor& x) { return x.narrow(0, first, length); };
+    expect_exact({window(inputs.query), window(inputs.key), window(inputs.value), inputs.scale},
+                 window(result));
+    first += length;
   }
 }
 
@@ -104,11 +123,12 @@ TEST_P(AttentionTest, KeepsANanInAKey) {
 }
 
 TEST_P(AttentionTest, WansBackendWeighsPaddingAsAllOfItsCopies) {
-  const auto backend =
-      Host::instance().registry.get<AttentionFactory>("wan_padded_text", "test").make({});
   if (!placement().device.is_cpu()) {
     GTEST_SKIP() << "it runs on the CPU";
   }
+  const auto [name, backend] = AttentionChoice({}, Host::instance().registry, placement())
+                                   .choose({.head_size = 14, .cross = true, .padded = true});
+  ASSERT_EQ(name, "wan_padded_text");
   for (const int64_t padding : {0, 1, 2, 37, 511}) {
     SCOPED_TRACE(padding);
     AttentionInputs inputs = packed(512, 3, 14);

@@ -6,9 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/engine/attention_choice.h"
-#include "kernels/cpu/panels.h"
-#include "kernels/gathered_attention.h"
 #include "kernels/sdpa.h"
+#include "plugins/attention/gathered_attention.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 
@@ -16,8 +15,7 @@ namespace weft::test {
 namespace {
 
 constexpr int64_t kHeads = 2;
-constexpr int64_t kHeadSize = 32;
-constexpr int64_t kKeyBlock = 64;
+constexpr int64_t kHeadSize = 64;
 
 Tensor by_head(const Tensor& x) { return x.cpu().to(at::kDouble).transpose(0, 1); }
 
@@ -26,9 +24,10 @@ Tensor scores_of(const AttentionInputs& inputs) {
 }
 
 /// The tokens after the blocks meet all.
-Tensor attention_between(const AttentionInputs& inputs, const Tensor& kept, int64_t query_block) {
+Tensor attention_between(const AttentionInputs& inputs, const Tensor& kept, int64_t query_block,
+                         int64_t key_block) {
   const Tensor hidden =
-      kept.logical_not().repeat_interleave(query_block, 1).repeat_interleave(kKeyBlock, 2);
+      kept.logical_not().repeat_interleave(query_block, 1).repeat_interleave(key_block, 2);
   const Tensor scores = scores_of(inputs);
   scores.narrow(1, 0, hidden.size(1)).narrow(2, 0, hidden.size(2)).masked_fill_(hidden, -INFINITY);
   return scores.softmax(-1).matmul(by_head(inputs.value)).transpose(0, 1);
@@ -49,30 +48,35 @@ class LossyAttention : public testing::TestWithParam<at::ScalarType> {
            random(tokens / block + 1).repeat_interleave(block, 0).narrow(0, 0, tokens);
   }
   static std::shared_ptr<const AttentionBackend> backend(const nlohmann::json& table) {
-    return attention_chooser({table, ""}, Host::instance().registry, placement())({kHeadSize});
+    return AttentionChoice({table, ""}, Host::instance().registry, placement())({kHeadSize});
+  }
+  static OfferedShortcuts offers() {
+    return backend({{"backend", "auto"}})->shortcuts({kHeadSize}, placement());
   }
 };
 
 TEST_P(LossyAttention, SpargeKeepsTheBestBlocksTheUnlikeOnesAndTheText) {
-  const int64_t query_block = placement().device.is_cpu() ? 96 : 768;
-  const int64_t main = 3 * 768 + 21;
+  const bool gathers = offers().query_block == 0;
+  const int64_t query_block = gathers ? 768 : offers().query_block;
+  const int64_t key_block = gathers ? 64 : offers().key_block;
+  const int64_t main = 36 * key_block + 21;
   const int64_t text = 50;
   AttentionInputs inputs{at::cat({clustered(main, query_block), random(text)}),
-                         at::cat({clustered(main, kKeyBlock), random(text)}), random(main + text),
+                         at::cat({clustered(main, key_block), random(text)}), random(main + text),
                          0.1};
   inputs.query.narrow(0, query_block, query_block).copy_(random(query_block));
-  inputs.key.narrow(0, 7 * kKeyBlock, kKeyBlock).copy_(random(kKeyBlock));
+  inputs.key.narrow(0, 7 * key_block, key_block).copy_(random(key_block));
 
   const auto means = [&](const Tensor& x, int64_t block) {
     return by_head(x).narrow(1, 0, main / block * block).unflatten(1, {-1, block}).mean(2);
   };
-  const Tensor pooled = means(inputs.query, query_block).matmul(means(inputs.key, kKeyBlock).mT());
+  const Tensor pooled = means(inputs.query, query_block).matmul(means(inputs.key, key_block).mT());
   pooled.select(2, 7).fill_(-INFINITY);
   const Tensor kept =
       pooled.argsort(2, /*descending=*/true).argsort(int64_t{2}) < 11;  // 0.3 of 36, rounded up
   kept.select(1, 1).fill_(true);
   kept.select(2, 7).fill_(true);
-  const Tensor expected = attention_between(inputs, kept, query_block);
+  const Tensor expected = attention_between(inputs, kept, query_block, key_block);
 
   // As two ranks of Ulysses hold the tokens.
   const auto shuffled = [&](const Tensor& x) {
@@ -95,16 +99,17 @@ TEST_P(LossyAttention, SpargeKeepsTheBestBlocksTheUnlikeOnesAndTheText) {
 }
 
 TEST_P(LossyAttention, GatheringGivesAnyChoiceOfBlocks) {
+  constexpr int64_t kKeyBlock = 64;
   const AttentionInputs inputs{random(7 * 40 + 9), random(10 * kKeyBlock + 33),
                                random(10 * kKeyBlock + 33), 0.2};
   const Tensor kept = at::rand({kHeads, 7, 10}) < 0.4;
-  const Tensor result = gathered_attention(SdpaAttention(Settings()), inputs,
-                                           kept.to(placement().device), 40, kKeyBlock);
-  EXPECT_LT(relative_error(result, attention_between(inputs, kept, 40)), rounding());
+  const Tensor result = attention::gathered_attention(SdpaAttention(Settings()), inputs,
+                                                      kept.to(placement().device), 40, kKeyBlock);
+  EXPECT_LT(relative_error(result, attention_between(inputs, kept, 40, kKeyBlock)), rounding());
 }
 
 TEST_P(LossyAttention, SageIsCloseEvenWhereKeysShareALargeOffset) {
-  if (!placement().device.is_cpu() || !cpu::has_int8_products()) {
+  if (!offers().eight_bits) {
     EXPECT_THROW(backend({{"backend", "sage"}}), InputError);
     return;
   }

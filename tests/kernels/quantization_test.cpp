@@ -104,6 +104,24 @@ TEST_P(QuantizedOps, SegmentsOfVeryDifferentScaleTakeEveryEpilogue) {
   }
 }
 
+TEST_P(QuantizedOps, ManyTilesTakeGeluAndAGatedResidual) {
+  const MatrixValues values{{random({1056, 192}, 1 / std::sqrt(192))}, random({1056}, 0.3)};
+  const auto exact = plain.matrix(values, {});
+  const Tensor x = random({301, 192});
+  const Tensor gate = random({1056});
+  for (const Quantization format : kFormats) {
+    const QuantizedLayer ours = layer_of(values, {192}, format);
+    EXPECT_LT(relative_error(ours.multiply(std::array{placed(x)}, {Activation::gelu_tanh}),
+                             exact->multiply({&x, 1}, {Activation::gelu_tanh})),
+              error_of(format));
+    const Tensor expected = random({301, 1056}, 0.3);
+    const Tensor actual = placed(expected);
+    ours.multiply(std::array{placed(x)}, {.residual = actual, .gate = placed(gate)});
+    exact->multiply({&x, 1}, {.residual = expected, .gate = gate});
+    EXPECT_LT(relative_error(actual, expected), error_of(format));
+  }
+}
+
 TEST_P(QuantizedOps, OutlierChannelsDoNotDrownTheOthers) {
   const Tensor x = random({64, 3072});
   const Tensor weight = random({128, 3072}, 0x1p-6);

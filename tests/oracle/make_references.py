@@ -14,6 +14,7 @@ import file_references
 import output_references
 import picture_references
 import pipeline_references
+import pixart_references
 import prompt_references
 import scheduler_references
 import task_references
@@ -44,6 +45,7 @@ def main():
             scheduler_references.write_unipc_paths(folder)
             text_references.write_token_ids(folder)
             prompt_references.write_cleaned_prompts(folder)
+            pixart_references.write_pixart(folder)
             family_references.write_long_prompts(folder)
             family_references.write_real_shapes(folder)
             encoder_references.write_twins(folder)

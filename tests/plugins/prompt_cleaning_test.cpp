@@ -3,6 +3,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "examples/pixart/caption.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 #include "weft/files.h"
@@ -23,6 +24,15 @@ TEST(WanPrompts, CharactersTakeTheirPlainForms) { expect_reference_cleaning("cha
 TEST(WanPrompts, EveryHtmlReferenceIsDecoded) { expect_reference_cleaning("references"); }
 TEST(WanPrompts, RepairsUncoverFurtherRepairs) { expect_reference_cleaning("layered"); }
 TEST(WanPrompts, MisreadUtf8IsRestored) { expect_reference_cleaning("misread"); }
+
+TEST(PixArtCaptions, AreCleanedAsInDiffusers) {
+  const nlohmann::json pairs = read_json(references() / "pixart-captions.json").at("pairs");
+  ASSERT_FALSE(pairs.empty());
+  for (const nlohmann::json& pair : pairs) {
+    EXPECT_EQ(pixart::clean_caption(pair[0].get<std::string>()), pair[1].get<std::string>())
+        << pair[0];
+  }
+}
 
 TEST(WanPrompts, GiveTheReferenceIdsOnceCleaned) {
   const nlohmann::json reference = read_json(references() / "prompts.json");

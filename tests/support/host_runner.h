@@ -18,33 +18,32 @@ struct HostRunner {
   template <class Kernel>
   void run(const Kernel& kernel) const {
     for (int64_t item = 0; item < kernel.items(); ++item) {
-      if constexpr (Kernel::kLanes == 1) {
-        kernel.write(item);
+      if constexpr (cuda::HasLanes<Kernel>) {
+        run_lanes(kernel, item);
       } else {
-        cuda::Moments moments;
-        for (int lane = 0; lane < Kernel::kLanes; ++lane) {
-          moments.merge(kernel.measure(item, lane));
-        }
-        write(kernel, item, moments);
+        kernel.write(item);
       }
     }
   }
 
   template <class Kernel>
-  static void write(const Kernel& kernel, int64_t item, const cuda::Moments& moments) {
-    const auto in_lanes = [&](const auto&... more) {
-      for (int lane = 0; lane < Kernel::kLanes; ++lane) {
-        kernel.write(item, lane, moments, more...);
+  static void run_lanes(const Kernel& kernel, int64_t item) {
+    const auto in_lanes = [count = kernel.lanes()](const auto& work) {
+      for (int index = 0; index < count; ++index) {
+        work(cuda::Lane{index, count});
       }
     };
-    if constexpr (cuda::kHasPeak<Kernel>) {
+    cuda::Moments moments;
+    if (cuda::measures(kernel)) {
+      in_lanes([&](cuda::Lane lane) { moments.merge(kernel.measure(item, lane)); });
+    }
+    if constexpr (cuda::HasPeak<Kernel>) {
       float peak = 0;
-      for (int lane = 0; lane < Kernel::kLanes; ++lane) {
-        peak = cuda::higher(peak, kernel.peak(item, lane, moments));
-      }
-      in_lanes(peak);
+      in_lanes(
+          [&](cuda::Lane lane) { peak = cuda::higher(peak, kernel.peak(item, lane, moments)); });
+      in_lanes([&](cuda::Lane lane) { kernel.write(item, lane, moments, peak); });
     } else {
-      in_lanes();
+      in_lanes([&](cuda::Lane lane) { kernel.write(item, lane, moments); });
     }
   }
 };

@@ -4,6 +4,7 @@
 
 #include "framework/engine/attention_choice.h"
 #include "framework/weights/safetensors.h"
+#include "framework/weights/shard_loader.h"
 #include "tests/support/workspace.h"
 
 namespace weft::test {
@@ -51,7 +52,7 @@ std::unique_ptr<Component> Host::load(const std::string& class_name,
                                       Placement placement) const {
   static const Ops plain;
   ShardLoader loader(source, placement.device.is_meta() ? plain : *chosen.ops, placement, {},
-                     attention_chooser({}, registry, placement));
+                     AttentionChoice({}, registry, placement));
   auto component = registry.get<ComponentFactory>(class_name, "test")(
       Settings::from_config(folder / "config.json"), Weights(loader));
   loader.finish();

@@ -188,8 +188,7 @@ Finished Workspace::wait_for(pid_t process, const std::string& log) const {
 }
 
 bool Workspace::prints(const std::string& text, const std::string& log) const {
-  return eventually(
-      [&] { return read_file(path(log + "stderr")).find(text) != std::string::npos; });
+  return eventually([&] { return read_file(path(log + "stderr")).contains(text); });
 }
 
 Finished Workspace::run_job(Arguments more) const {

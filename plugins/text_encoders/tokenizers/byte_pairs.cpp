@@ -29,7 +29,7 @@ BytePairs::BytePairs(const TokenizerFiles& files, std::string word_end)
     read_json(files.folder / "vocab.json").get_to(vocabulary_);
     std::istringstream lines(read_file(files.folder / "merges.txt"));
     for (std::string line; std::getline(lines, line);) {
-      if (!line.starts_with("#version") && line.find(' ') != std::string::npos) {
+      if (!line.starts_with("#version") && line.contains(' ')) {
         add_merge(line);
       }
     }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -44,6 +46,23 @@ struct PartialAttention {
   Tensor log_sums;  // float32 [queries, heads]: the natural log of each softmax's denominator
 };
 
+/// Lossy ways to do less. None goes with a causal mask or a bias.
+struct Shortcuts {
+  /// float32 [heads, head size]. With it, the products are in 8 bits, and queries meet the keys
+  /// less this. That shifts the log sums.
+  Tensor key_centers = {};
+  /// bool [heads, query blocks, key blocks]: the pairs that meet. The last block of each may be
+  /// short.
+  Tensor kept = {};
+};
+
+/// The shortcuts that a backend's kernel has.
+struct OfferedShortcuts {
+  bool eight_bits = false;
+  int64_t query_block = 0;  // zero if it cannot leave blocks out
+  int64_t key_block = 0;
+};
+
 class AttentionBackend {
  public:
   virtual ~AttentionBackend() = default;
@@ -56,6 +75,26 @@ class AttentionBackend {
   virtual std::optional<PartialAttention> attend_partly(const AttentionInputs& /*inputs*/) const {
     return std::nullopt;
   }
+  /// Attention within each window of consecutive tokens, as in a vision tower. By default, windows
+  /// of equal length that follow one another run as more heads of one attend().
+  virtual Tensor attend_in_windows(const AttentionInputs& inputs,
+                                   std::span<const int64_t> lengths) const;
+
+  virtual OfferedShortcuts shortcuts(const AttentionKind& /*kind*/, Placement /*placement*/) const {
+    return {};
+  }
+  /// Called only with shortcuts that it offers.
+  virtual PartialAttention attend_cheaply(const AttentionInputs& /*inputs*/,
+                                          const Shortcuts& /*shortcuts*/) const {
+    throw std::logic_error("this attention backend has no shortcuts");
+  }
+};
+
+/// For a backend that works through another: the one that `auto` would give the layer in its
+/// absence.
+struct ExactAttention {
+  std::shared_ptr<const AttentionBackend> backend;
+  OfferedShortcuts offers = {};  // for that layer
 };
 
 /// Computes the q, k and v of the tokens from `first` up to `last`.

@@ -33,6 +33,7 @@ struct Epilogue {
   Activation activation = Activation::none;
   Tensor residual = {};  // [rows, outputs]; if defined, the result is added to it in place
   Tensor gate = {};      // [outputs]; if defined, scales the result before that addition
+  Tensor room = {};      // contiguous [rows, outputs]; a hint that the result would best lie there
 };
 
 class Matrix;

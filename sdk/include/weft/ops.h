@@ -57,6 +57,10 @@ class Ops {
   virtual void qk_norm_rope(const Tensor& qkv, const Tensor& gains, const Tensor& rotation,
                             double eps) const;
 
+  /// The rotary embedding of language models, which pairs the two halves of each head.
+  /// x: [tokens, heads * head size].
+  virtual Tensor rotate_halves(const Tensor& x, const Tensor& rotation) const;
+
   // The two halves of an RMS norm whose rows may lie on several ranks. x: [tokens, parts, width].
   /// Returns float32 [tokens, parts].
   virtual Tensor sum_squares(const Tensor& x) const;

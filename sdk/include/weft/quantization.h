@@ -12,7 +12,7 @@ namespace weft {
 
 enum class Quantization : std::uint8_t { none, int8, fp8 };
 
-constexpr int64_t kRowTail = 64;  // keeps rows on cache lines
+constexpr int64_t kRowTail = 128;  // keeps rows on a GPU's cache lines
 constexpr float kLargestInt8 = 127;
 constexpr float kLargestFp8 = 448;
 constexpr float kSmallestPeak = 1e-30F;  // stands in for that of a row of zeros

@@ -9,6 +9,7 @@
 
 #include "weft/device.h"
 #include "weft/names.h"
+#include "weft/op_names.h"
 #include "weft/pipeline.h"
 #include "weft/plans.h"
 #include "weft/step_cache.h"
@@ -30,18 +31,33 @@ using CpPlanner = std::function<CpPlan(const Settings& config)>;
 using TpPlanner = std::function<TpPlan(const Settings& config, int64_t degree)>;
 using NameTableFactory = std::function<NameTable(const Settings& config)>;
 using DeviceFactory = std::function<std::unique_ptr<Device>()>;
-using OpsFactory = std::function<std::unique_ptr<Ops>()>;
+
+/// Class names of components, such as "FluxTransformer2DModel". None stands for all.
+using ModelClasses = std::vector<std::string>;
+
+struct OpsFactory {
+  std::function<std::unique_ptr<Ops>()> make;
+  std::map<std::string, bool> overrides = {};
+};
+
+/// Ops that take the place of a device's own.
+struct OpOverrides : OpsFactory {
+  std::string device;
+  ModelClasses classes;
+};
 
 struct AttentionFactory {
-  std::function<std::unique_ptr<AttentionBackend>(const Settings& parameters)> make;
+  std::function<std::unique_ptr<AttentionBackend>(const Settings& parameters, ExactAttention)> make;
   /// `auto` takes the backend that fits with the highest preference. It never takes one of zero,
   /// which is what a lossy backend must have.
   int preference = 0;
+  ModelClasses classes = {};  // for which `auto` may take it
+  bool needs_exact = false;
 };
 
 using Provider = std::variant<PipelineFactory, ComponentFactory, TokenizerFactory, SchedulerFactory,
                               CpPlanner, TpPlanner, AttentionFactory, DeviceFactory, OpsFactory,
-                              CacheFactory, NameTableFactory>;
+                              CacheFactory, NameTableFactory, OpOverrides>;
 
 struct Registration {
   std::string name;
@@ -81,10 +97,18 @@ class Registrar {
     add(std::move(prefix), std::move(table));
   }
 
-  /// T is built from the job's [attention] table.
+  /// T is built from the job's [attention] table, and an ExactAttention if it takes one.
   template <class T>
-  void attention_backend(std::string name, int preference = 0) {
-    add(std::move(name), AttentionFactory{construct<T, const Settings&>, preference});
+  void attention_backend(std::string name, int preference = 0, ModelClasses classes = {}) {
+    constexpr bool kNeedsExact = std::is_constructible_v<T, const Settings&, ExactAttention>;
+    const auto make = [](const Settings& parameters, [[maybe_unused]] const ExactAttention& exact) {
+      if constexpr (kNeedsExact) {
+        return std::make_unique<T>(parameters, exact);
+      } else {
+        return std::make_unique<T>(parameters);
+      }
+    };
+    add(std::move(name), AttentionFactory{make, preference, std::move(classes), kNeedsExact});
   }
   /// T is built from a request's [cache] table, its number of steps, and its warnings.
   template <class T>
@@ -95,9 +119,18 @@ class Registrar {
   void device(std::string name) {
     add(std::move(name), DeviceFactory(construct<T>));
   }
+  /// The device's own kernels.
   template <class T>
   void op_backend(std::string device_name) {
-    add(std::move(device_name), OpsFactory(construct<T>));
+    add(std::move(device_name), OpsFactory{construct<T>, ops_overridden_by<T>()});
+  }
+  /// The ops that T overrides serve on any plugin's device, and the device's own serve the rest.
+  /// Overrides that name a component's class come before those for all.
+  template <class T>
+  void op_overrides(std::string name, std::string device_name, ModelClasses classes = {}) {
+    add(std::move(name),
+        OpOverrides{
+            {construct<T>, ops_overridden_by<T>()}, std::move(device_name), std::move(classes)});
   }
 
   const std::vector<Registration>& registrations() const { return registrations_; }

@@ -19,6 +19,9 @@ struct Placement {
   at::TensorOptions options() const { return at::TensorOptions(device).dtype(dtype); }
 };
 
+constexpr int64_t divide_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit; }
+constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
+
 /// The rows of `first`, then those of `second`. Two halves of one tensor are joined without a copy.
 Tensor join_rows(const Tensor& first, const Tensor& second);
 

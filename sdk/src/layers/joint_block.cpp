@@ -34,16 +34,18 @@ void JointBlock::operator()(Tokens& tokens, const Tensor& modulations,
   const TokenRuns text_runs;
 
   const auto project = [&](int64_t first, int64_t last) {
-    const auto part = [&](const Stream& stream, const Tensor& x, int64_t index,
-                          const TokenRuns& runs, int64_t start) {
+    const auto normed = [&](const Tensor& x, int64_t index, const TokenRuns& runs, int64_t start) {
       const int64_t from = std::clamp<int64_t>(first - start, 0, x.size(0));
       const int64_t to = std::clamp<int64_t>(last - start, 0, x.size(0));
-      const Tensor normed =
-          norm_(x.slice(0, from, to), Modulations(modulations, index, runs.part(from, to)));
-      return stream.qk_norm(stream.qkv(normed), layout.rotation.slice(0, start + from, start + to));
+      return norm_(x.slice(0, from, to), Modulations(modulations, index, runs.part(from, to)));
     };
-    return join_rows(part(text_, tokens.context, 0, text_runs, 0),
-                     part(image_, tokens.main, 2, layout.runs, text_tokens));
+    const Tensor text = text_.qkv(normed(tokens.context, 0, text_runs, 0));
+    Tensor qkv = image_.qkv.after(text, normed(tokens.main, 2, layout.runs, text_tokens));
+    const Tensor rotation = layout.rotation.slice(0, first, last);
+    const int64_t border = text.size(0);
+    text_.qk_norm(qkv.slice(0, 0, border), rotation.slice(0, 0, border));
+    image_.qk_norm(qkv.slice(0, border), rotation.slice(0, border));
+    return qkv;
   };
   const auto update = [&](const Stream& stream, const Tensor& x, int64_t index,
                           const TokenRuns& runs, const Tensor& attended) {

@@ -1,5 +1,7 @@
 #include "weft/layers/linear.h"
 
+#include <ATen/ops/empty.h>
+
 namespace weft {
 
 Linear::Linear(const Weights& weights, int64_t inputs, int64_t outputs, Bias bias)
@@ -27,6 +29,17 @@ Linear Linear::from_kernel(const Weights& weights, std::vector<int64_t> window, 
 
 Tensor Linear::operator()(const Tensor& x, Activation activation) const {
   return matrix_->multiply({&x, 1}, {.activation = activation});
+}
+
+Tensor Linear::after(const Tensor& before, const Tensor& x) const {
+  const Tensor all = at::empty({before.size(0) + x.size(0), before.size(1)}, before.options());
+  const Tensor room = all.slice(0, before.size(0));
+  const Tensor result = matrix_->multiply({&x, 1}, {.room = room});
+  if (!result.is_alias_of(room)) {
+    room.copy_(result);
+  }
+  all.slice(0, 0, before.size(0)).copy_(before);
+  return all;
 }
 
 void Linear::add_to(const Tensor& residual, std::initializer_list<Tensor> inputs,

@@ -17,8 +17,8 @@ int64_t own_rank = 0;
 void suffer(const char* phase) {
   const char* faults = std::getenv("WEFT_TEST_FAULTS");
   const auto is_due = [&](const char* fault) {
-    return faults != nullptr && std::string_view(faults).find(concat(
-                                    own_rank, ":", phase, ":", fault)) != std::string_view::npos;
+    return faults != nullptr &&
+           std::string_view(faults).contains(concat(own_rank, ":", phase, ":", fault));
   };
   if (is_due("allocate")) {
     at::empty({int64_t{1} << 60}, at::kByte);

@@ -28,6 +28,8 @@ class Linear {
                             Bias bias = Bias::yes);
 
   Tensor operator()(const Tensor& x, Activation activation = Activation::none) const;
+  /// The rows of `before`, and then the layer's result. Unlike join_rows(), it need not copy that.
+  Tensor after(const Tensor& before, const Tensor& x) const;
   /// residual += gate * layer(inputs), in place. An undefined gate is one.
   void add_to(const Tensor& residual, std::initializer_list<Tensor> inputs,
               const Tensor& gate = {}) const;

@@ -77,6 +77,18 @@ class QkNorm {
   double eps_;
 };
 
+/// The rotary embedding of language models; see Ops::rotate_halves.
+class HalvesRotary {
+ public:
+  explicit HalvesRotary(const Weights& weights) : ops_(&weights.loader().ops()) {}
+  Tensor operator()(const Tensor& x, const Tensor& rotation) const {
+    return ops_->rotate_halves(x, rotation);
+  }
+
+ private:
+  const Ops* ops_;
+};
+
 class GroupNorm {
  public:
   GroupNorm(const Weights& weights, int64_t channels, int64_t groups, double eps);
