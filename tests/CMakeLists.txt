@@ -41,8 +41,9 @@ weft_compile_by_folder(examples)
 
 add_test(NAME references COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_references.py
          ${PROJECT_BINARY_DIR}/references)
+# huggingface_hub fails on a timeout of more than 24 days, which some machines set to mean none.
 set_tests_properties(references PROPERTIES FIXTURES_SETUP references
-                     ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
+                     ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tools;HF_HUB_ETAG_TIMEOUT=600")
 
 include(GoogleTest)
 set(common DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES FIXTURES_REQUIRED references TIMEOUT 600)

@@ -35,7 +35,7 @@ PIECES = (
     "“quoted”|it’s|&amp;|&quot;|&lt;|10.0.0.1|3:45|\\n|#12|#123456|1234567|photo.jpg|''|...|(x)|a/b|"
     "abc123|a1b|1a2|a1b2c|free shipping|download|click for more|png image|page 3|1920x1080|:|,|.|+|"
     "50%|%20|caf%C3%A9|cafÃ©|ÉCOLE|f/2.8|35mm|8k|a < b|'"
-).split("|")
+)
 
 
 def write_pixart(folder):
@@ -44,7 +44,7 @@ def write_pixart(folder):
     write_case(folder, "pixart", pipeline, REQUESTS)
 
     draw = random.Random(0)
-    captions = [" ".join(draw.choices(PIECES, k=draw.randint(1, 8))) for _ in range(2000)]
+    captions = [" ".join(draw.choices(PIECES.split("|"), k=draw.randint(1, 8))) for _ in range(2000)]
     cleaned = pipeline._text_preprocessing(captions, clean_caption=True)
     pairs = list(zip(captions, cleaned, strict=True))
     (folder / "pixart-captions.json").write_text(json.dumps({"pairs": pairs}))

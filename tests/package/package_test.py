@@ -12,7 +12,6 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from safetensors.numpy import load_file
 
 from served import Server, eventually
@@ -32,16 +31,17 @@ def run(*command, cwd=ROOT, status=0, **variables):
     return done
 
 
-def build(source):
+def build(source, kind=""):
     built = ROOT / f"built-{source.name}"
     flags = [f"-DCMAKE_PREFIX_PATH={PREFIX}", "-DCMAKE_CXX_FLAGS=-Wall -Wextra -Werror"]
+    flags.append(f"-DCMAKE_BUILD_TYPE={kind}")
     run("cmake", "-G", "Ninja", "-S", source, "-B", built, *flags)
     run("cmake", "--build", built)
     return built
 
 
-def build_example(name):
-    return build(PREFIX / "share/weft/examples" / name)
+def build_example(name, kind=""):
+    return build(PREFIX / "share/weft/examples" / name, kind)
 
 
 def setUpModule():
@@ -69,7 +69,7 @@ class WithJobs(unittest.TestCase):
 
     def differences_from_diffusers(self, key="pixels"):
         """Of each output: the largest among pixels, or the relative one of latents."""
-        for output in sorted(self.folder.glob("*.safetensors")):
+        for output in sorted(self.folder.glob("*[a-z]-[0-9].safetensors")):
             ours, theirs = (load_file(each)[key] for each in (output, REFERENCES / output.name))
             self.assertEqual(ours.shape, theirs.shape)
             gap = ours - theirs
@@ -85,7 +85,7 @@ class Package(WithJobs):
         for file in PREFIX.glob("lib/cmake/weft/*"):
             self.assertNotIn(str(SOURCE), file.read_text())
         run(WEFT, "run", PREFIX / "share/weft/configs/demo.toml", "-o", "demo.png", "--ranks=2")
-        self.assertEqual(Image.open(ROOT / "demo.png").size, (128, 128))
+        self.assertEqual(pixels_of((ROOT / "demo.png").read_bytes()).shape, (128, 128, 3))
 
     def test_the_embedding_example_makes_what_weft_run_makes_on_a_mesh(self):
         self.write_job("dev", requests=f"[defaults]\n{SMALL}[parallel]\nulysses = 2\n")
@@ -104,7 +104,7 @@ class NewPlugin(unittest.TestCase):
         source = ROOT / "my_model"
         self.assertIn("MyModelPipeline", (source / "plugin.cpp").read_text())
         built = build(source)
-        self.assertIn("0 tests failed out of 2", run("ctest", "--test-dir", built).stdout)
+        self.assertEqual(run("ctest", "--test-dir", built).stdout.count("Passed"), 2)
 
         code = source / "transformer.h"
         line = "      model_->blocks_[index]("
@@ -176,7 +176,7 @@ class PixArt(WithJobs):
 class Vendor(WithJobs):
     @classmethod
     def setUpClass(cls):
-        cls.plugin = build_example("vendor")
+        cls.plugin = build_example("vendor", "Release")
 
     def kernels_of_a_right_run(self, twin):
         self.write_job(twin, "vendor")
