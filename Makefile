@@ -6,8 +6,9 @@ PYTHON := $(WEFT_CACHE)/venv/bin/python
 WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
+FUZZ_SECONDS ?= 60
 
-.PHONY: build package demo test sweep lint format compare compare-caches compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
+.PHONY: build package demo test sweep fuzz lint format compare compare-caches compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -43,6 +44,12 @@ sweep: build
 	cmake --build build -j $(JOBS) --target tests
 	ctest --test-dir build -R '^references$$'
 	WEFT_SWEEP_CASES=$(CASES) build/bin/weft_tests --gtest_filter='*Sweep*'
+
+fuzz: build
+	@tools/setup.sh oracle fuzz
+	cmake --build build -j $(JOBS) --target tests
+	[ -d build/references ] || ctest --test-dir build -R '^references$$'
+	tools/fuzz.sh $(FUZZ_SECONDS) $(ARGS)
 
 compare: build
 	@tools/setup.sh oracle

@@ -2,7 +2,7 @@ find_package(GTest CONFIG REQUIRED)
 set(WEFT_PYTHON python3 CACHE STRING "A Python that has the packages in tools/requirements.txt")
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/tests/api/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/tests/(api|fuzz)/[^/]*$")
 add_executable(weft_tests EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(weft_tests PRIVATE weft_framework weft::text GTest::gmock_main)
 target_compile_definitions(weft_tests PRIVATE WEFT_DEMO_JOB="${PROJECT_SOURCE_DIR}/configs/demo.toml"
@@ -33,11 +33,12 @@ target_link_libraries(strict_device PRIVATE weft_kernels)
 target_sources(strict_device PRIVATE ../examples/vendor/simulated_device.cpp)
 target_link_options(missing_symbol PRIVATE LINKER:-z,undefs)
 
-# The examples are tested against an installation. This target only tells clang-tidy how to read them.
-file(GLOB examples CONFIGURE_DEPENDS ../examples/pixart/*.cpp ../examples/starter/*.cpp ../examples/vendor/*.cpp)
-add_library(examples OBJECT EXCLUDE_FROM_ALL ${examples})
-target_link_libraries(examples PRIVATE weft::sdk)
-weft_compile_by_folder(examples)
+# The examples and the fuzzer are built in other ways. This only tells clang-tidy how to read them.
+file(GLOB built_apart CONFIGURE_DEPENDS ../examples/pixart/*.cpp ../examples/starter/*.cpp
+     ../examples/vendor/*.cpp fuzz/*.cpp)
+add_library(built_apart OBJECT EXCLUDE_FROM_ALL ${built_apart})
+target_link_libraries(built_apart PRIVATE weft_kernels)
+weft_compile_by_folder(built_apart)
 
 add_test(NAME references COMMAND ${WEFT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/oracle/make_references.py
          ${PROJECT_BINARY_DIR}/references)

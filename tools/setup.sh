@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for each named purpose: build, oracle, browser, lint or bundle.
+# Installs what is missing for each named purpose: build, oracle, browser, lint, fuzz or bundle.
 # `setup.sh libtorch` prints where LibTorch is. Set LIBTORCH to build against your own.
 set -euo pipefail
 cache=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
@@ -60,6 +60,7 @@ for purpose in "$@"; do
       debian clang-format-22 clang-tidy-22 libomp-22-dev
       pypi ruff==0.17.9 mypy==2.5.0
       ;;
+    fuzz) debian clang-22 libclang-rt-22-dev ;;
     bundle) debian patchelf ;;
     libtorch)
       echo "${LIBTORCH:-$("$python" -c 'import sysconfig; print(sysconfig.get_path("platlib"))')/torch}"

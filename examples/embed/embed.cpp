@@ -21,7 +21,7 @@ int main(int argc, char** argv) try {
         throw std::runtime_error(result.error);
       }
       std::ofstream(result.id + ".png", std::ios::binary) << result.outputs.front().file;
-      std::cout << result.id << ".png" << std::endl;
+      std::cout << result.id << ".png" << "\n";
     }
   }
 } catch (const std::exception& error) {

@@ -25,6 +25,7 @@ Report measure(const Engine& engine, const Order& order, int64_t repeat, Progres
   const Denoised warm_up = run_once(engine, order, progress);
   const Seconds& first = warm_up.seconds;
   std::vector<Seconds> runs;
+  runs.reserve(repeat);
   for (int64_t run = 0; run < repeat; ++run) {
     runs.push_back(run_once(engine, order, progress).seconds);
   }

@@ -72,7 +72,7 @@ int execute(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace weft
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if reporting one fails
   weft::fill_closed_streams();
   return weft::execute({argv, argv + argc});
 }

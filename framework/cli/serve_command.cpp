@@ -72,7 +72,7 @@ Outcome serve_command(const Options& options) {
   });
   routes.emplace(options, guard);
   has_routes = true;
-  std::cout << server.url() << std::endl;
+  std::cout << server.url() << "\n" << std::flush;
 
   Outcome outcome = serve_until_told(*routes);
   routes->ledger().close();

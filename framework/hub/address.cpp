@@ -11,8 +11,6 @@
 namespace weft {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::array kWeightExtensions = {".safetensors", ".sft", ".gguf", ".bin",
                                           ".ckpt",        ".pt",  ".pth"};
 
@@ -36,15 +34,16 @@ std::optional<HubAddress> split(const std::string& id) {
 
 }  // namespace
 
-bool names_weights(const fs::path& name) {
+bool names_weights(const std::filesystem::path& name) {
   return std::ranges::contains(kWeightExtensions, name.extension());
 }
 
-bool means_hub(const std::string& text, Takes takes, const fs::path& base) {
+bool means_hub(const std::string& text, Takes takes, const std::filesystem::path& base) {
   const auto address = split(text);
   std::error_code ignored;
   if (!address || names_weights(address->repository) ||
-      fs::exists(fs::symlink_status(base / *fs::path(text).begin(), ignored))) {
+      std::filesystem::exists(
+          std::filesystem::symlink_status(base / *std::filesystem::path(text).begin(), ignored))) {
     return false;
   }
   return address->path.empty() ? takes != Takes::file
@@ -52,10 +51,10 @@ bool means_hub(const std::string& text, Takes takes, const fs::path& base) {
 }
 
 bool is_plain_relative(std::string_view name) {
-  const fs::path path(name);
+  const std::filesystem::path path(name);
   return !name.empty() && path.is_relative() &&
          std::ranges::none_of(name, [](unsigned char letter) { return std::iscntrl(letter); }) &&
-         std::ranges::none_of(path, [](const fs::path& part) {
+         std::ranges::none_of(path, [](const std::filesystem::path& part) {
            return part.empty() || part == "." || part == "..";
          });
 }

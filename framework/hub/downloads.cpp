@@ -58,7 +58,8 @@ class Download {
       if (!std::exchange(has_begun, true) && status == 200) {  // the range was ignored
         fs::resize_file(path, held = 0);
       }
-      if ((held += bytes.size()) > blob_.size) {
+      held += bytes.size();
+      if (held > blob_.size) {
         throw discard(concat("more arrived than its ", blob_.size, " bytes"));
       }
       draft.write(bytes);

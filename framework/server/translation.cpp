@@ -102,7 +102,7 @@ class Translator {
 
   template <class T>
   T take(const std::string& field, T fallback) {
-    return take_checked(field).get(field, fallback);
+    return take_checked(field).get(field, std::move(fallback));
   }
 
   std::string take_choice(const std::string& field, const std::vector<std::string>& choices) {

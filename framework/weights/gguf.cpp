@@ -83,7 +83,8 @@ class GgufFile::Header {
   std::string_view take(uint64_t length) {
     static const std::string part = "the header";
     const std::string_view bytes = file_->span(position_, length, part);
-    if ((position_ += length) > kLargestHeader) {
+    position_ += length;
+    if (position_ > kLargestHeader) {
       throw damage("it is longer than the limit of ", kLargestHeader, " bytes");
     }
     return bytes;

@@ -89,7 +89,7 @@ std::string_view TensorFile::span(uint64_t start, uint64_t length, const std::st
 }
 
 void TensorFile::add(const std::string& name, Entry entry) {
-  if (!entries_.try_emplace(name, std::move(entry)).second) {
+  if (!entries_.emplace(name, std::move(entry)).second) {
     throw error(name, " is there twice");
   }
 }

@@ -17,6 +17,7 @@ Extent trained_size_like(const Extent& shape) {
   constexpr std::array<int64_t, 17> kSides = {672,  688,  720,  752,  800,  832,  880,  944, 1024,
                                               1104, 1184, 1248, 1328, 1392, 1456, 1504, 1568};
   std::vector<Extent> sizes;
+  sizes.reserve(kSides.size());
   for (size_t i = 0; i < kSides.size(); ++i) {
     sizes.push_back({kSides[i], kSides[kSides.size() - 1 - i]});
   }

@@ -20,6 +20,7 @@ std::vector<double> ControlInput::scales(int64_t steps) const {
     return static_cast<double>(step) / static_cast<double>(steps);
   };
   std::vector<double> by_step;
+  by_step.reserve(steps);
   for (int64_t step = 0; step < steps; ++step) {
     by_step.push_back(share(step) < start || share(step + 1) > end ? 0 : scale);
   }

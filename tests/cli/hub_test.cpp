@@ -187,7 +187,7 @@ class OnHub : public LaunchWorkspace {
 
   /// The picture, which holds the model's name too.
   std::string picture(Arguments more = {}) const {
-    more.push_back("--overwrite");
+    more.emplace_back("--overwrite");
     const Finished run = run_job(more);
     EXPECT_EQ(run.status, 0) << run.err;
     std::string bytes = read_file(path("out/picture.png"));

@@ -64,7 +64,7 @@ TEST_P(FamilySpeedUps, EightBitsStayNearTheExactResultOnEveryMesh) {
 }
 
 TEST_P(FamilySpeedUps, GraphsChangeNothing) {
-  const std::string twin = GetParam();
+  const std::string& twin = GetParam();
   write_guided(twin, "num_inference_steps = 9\n");
   for (const char* setting : {"--set=model.quantize=fp8",
                               "--set=cache={ method = 'dbcache', first_blocks = 1, taylor_order = "

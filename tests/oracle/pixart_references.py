@@ -44,7 +44,9 @@ def write_pixart(folder):
     write_case(folder, "pixart", pipeline, REQUESTS)
 
     draw = random.Random(0)
-    captions = [" ".join(draw.choices(PIECES.split("|"), k=draw.randint(1, 8))) for _ in range(2000)]
+    captions = [
+        " ".join(draw.choices(PIECES.split("|"), k=draw.randint(1, 8))) for _ in range(2000)
+    ]
     cleaned = pipeline._text_preprocessing(captions, clean_caption=True)
     pairs = list(zip(captions, cleaned, strict=True))
     (folder / "pixart-captions.json").write_text(json.dumps({"pairs": pairs}))

@@ -104,7 +104,7 @@ WEFT_HOST_DEVICE void nibbles_k(Bytes block, int index, float* run) {
 WEFT_HOST_DEVICE void q6_k(Bytes block, int index, float* run) {
   const Field<4, 64> low(block, index);
   const Field<2> high(block + 128, index);
-  fill(run, half_at(block + 208) * static_cast<int8_t>(block[192 + index]), 0,
+  fill(run, half_at(block + 208) * static_cast<float>(static_cast<int8_t>(block[192 + index])), 0,
        [&](int i) { return (low(i) | high(i) << 4) - 32; });
 }
 

@@ -1,0 +1,88 @@
+// libFuzzer's way into the parsers that are weft's own. WEFT_FUZZ names one; see tools/fuzz.sh.
+// Any input may be refused with an InputError. All else is a fault.
+#include <fstream>
+
+#include "framework/plugins/stamp.h"
+#include "framework/server/form.h"
+#include "framework/server/uploads.h"
+#include "framework/weights/gguf.h"
+#include "framework/weights/safetensors.h"
+#include "plugins/text_encoders/tokenizers/clip_tokenizer.h"
+#include "plugins/text_encoders/tokenizers/qwen2_tokenizer.h"
+#include "plugins/text_encoders/tokenizers/t5_tokenizer.h"
+#include "weft/text_cleaning.h"
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The script fills it with a folder for each tokenizer.
+fs::path scratch() { return std::getenv("WEFT_FUZZ_FOLDER"); }
+
+fs::path as_file(std::string_view bytes, const fs::path& name = "input") {
+  std::ofstream(scratch() / name, std::ios::binary) << bytes;
+  return scratch() / name;
+}
+
+template <class File>
+void read_tensors(std::string_view bytes) {
+  const File file(as_file(bytes));
+  for (const auto& [name, entry] : file.entries()) {
+    file.read(name).clone();
+  }
+}
+
+void read_prompt(std::string_view text) {
+  static const text::ClipTokenizer clip(scratch() / "clip");
+  static const text::Qwen2Tokenizer qwen(scratch() / "qwen");
+  static const text::T5Tokenizer t5(scratch() / "t5");
+  for (const Tokenizer* each : std::array<const Tokenizer*, 3>{&clip, &qwen, &t5}) {
+    TORCH_CHECK(each->encode(text, 20).ids.size() == 20);
+  }
+  unescape_html(repair_text(text));
+}
+
+template <class Kind>
+auto tokenizer_file(const fs::path& name) {
+  return [name](std::string_view bytes) {
+    Kind(as_file(bytes, name).parent_path()).encode("a réd circle, 12 猫", 20);
+  };
+}
+
+/// The first line is the content type.
+void read_body(std::string_view bytes) {
+  const size_t end = std::min(bytes.find('\n'), bytes.size());
+  const nlohmann::json fields =
+      read_fields(std::string(bytes.substr(0, end)), bytes.substr(std::min(end + 1, bytes.size())));
+  if (fields.contains("image")) {
+    uploaded_bytes("image", fields["image"]);
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+  using namespace weft;
+  using namespace weft::test;
+  static const auto parse = std::map<std::string, std::function<void(std::string_view)>>{
+      {"safetensors", read_tensors<SafetensorsFile>},
+      {"gguf", read_tensors<GgufFile>},
+      {"stamp",
+       [](std::string_view bytes) {
+         check_stamp(as_file(bytes));
+         build_id(scratch() / "input");
+       }},
+      {"prompt", read_prompt},
+      {"merges", tokenizer_file<text::ClipTokenizer>("clip/merges.txt")},
+      {"vocabulary", tokenizer_file<text::Qwen2Tokenizer>("qwen/vocab.json")},
+      {"unigram", tokenizer_file<text::T5Tokenizer>("t5/tokenizer.json")},
+      {"sentencepiece", tokenizer_file<text::T5Tokenizer>("spiece/spiece.model")},
+      {"body", read_body}}.at(std::getenv("WEFT_FUZZ"));
+  try {
+    parse({data, size});
+  } catch (const InputError&) {
+  }
+  return 0;
+}
