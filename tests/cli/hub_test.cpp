@@ -114,6 +114,7 @@ class OnHub : public LaunchWorkspace {
     write("job.toml", job.replace(0, job.find('\n'), "model.path = 'acme/dev'"));
     set_variable("HF_HUB_OFFLINE", "0");
     set_variable("HF_TOKEN_PATH", path("huggingface/token"));
+    set_variable("HF_HUB_ETAG_TIMEOUT", "60");
     set_variable("no_proxy", "*");
   }
   ~OnHub() override { stop_mock(); }
