@@ -61,7 +61,10 @@ std::unique_ptr<Matrix> MatrixStore::hold_values(const MatrixValues& values) {
   count(values.bias);
   if (keeping_.sharded == nullptr) {
     for (const Tensor& block : values.row_blocks) {
-      count(block);
+      // Of a quantised row's tail, a matrix keeps only the scale.
+      count(values.quantization == Quantization::none
+                ? block
+                : block.slice(1, 0, int64_t{sizeof(float)} - kRowTail));
     }
     return make_matrix(*ops_, values, placement_);
   }

@@ -217,6 +217,7 @@ std::string Settings::choice(const std::string& key,
   if (chosen == choices.end()) {
     throw error(key, concat("expected one of ", comma_list(choices), "; found ", excerpt(value)));
   }
+  state_->effective[key] = *chosen;
   return *chosen;
 }
 

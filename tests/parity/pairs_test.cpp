@@ -39,7 +39,7 @@ std::vector<Feature> features() {
             {"attention.backend=sage"}}},
           {"adapter", Effect::any, {{"request.lora=adapter.safetensors"}}},
           {"control", Effect::any, {{"model.controlnet=" + net, "request.control_image=" + hint}}},
-          {"tiling", Effect::any, {{"vae={tiled = true, tile_size = 128}"}}}};
+          {"tiling", Effect::any, {{"vae={tiled = true, tile_size = [128, 128]}"}}}};
 }
 
 class Pairs : public MeshWorkspace, public testing::WithParamInterface<size_t> {
