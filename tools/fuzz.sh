@@ -23,7 +23,7 @@ compile text sdk/text/*.cpp &
 compile entry framework/server/{form,uploads}.cpp tests/fuzz/parsers.cpp
 wait $!
 clang++-22 "${flags[@]}" "$work"/*.o build/framework/libweft_framework.a build/kernels/libweft_kernels.a \
-  -Lbuild/lib -lweft_sdk -L"$torch/lib" -ltorch_cpu -lc10 -licuuc -licui18n -lgumbo -lhwy \
+  -Lbuild/lib -lweft_sdk -L"$torch/lib" -ltorch_cpu -lc10 -licuuc -licui18n -lgumbo -lhwy -lgomp \
   -Wl,-rpath,"$PWD/build/lib:$torch/lib" -o "$work/fuzzer"
 
 seed() {

@@ -43,10 +43,26 @@ void read_prompt(std::string_view text) {
   unescape_html(repair_text(text));
 }
 
+/// The host gives whatever these throw as its reason to refuse the file.
+template <class Read>
+auto refusing(Read read) {
+  try {
+    return read();
+  } catch (const std::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+void read_stamp(std::string_view bytes) {
+  refusing([file = as_file(bytes)] { return check_stamp(file) + build_id(file); });
+}
+
 template <class Kind>
 auto tokenizer_file(const fs::path& name) {
   return [name](std::string_view bytes) {
-    Kind(as_file(bytes, name).parent_path()).encode("a réd circle, 12 猫", 20);
+    refusing([&] {
+      return Kind(as_file(bytes, name).parent_path());
+    }).encode("a réd circle, 12 猫", 20);
   };
 }
 
@@ -69,11 +85,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   static const auto parse = std::map<std::string, std::function<void(std::string_view)>>{
       {"safetensors", read_tensors<SafetensorsFile>},
       {"gguf", read_tensors<GgufFile>},
-      {"stamp",
-       [](std::string_view bytes) {
-         check_stamp(as_file(bytes));
-         build_id(scratch() / "input");
-       }},
+      {"stamp", read_stamp},
       {"prompt", read_prompt},
       {"merges", tokenizer_file<text::ClipTokenizer>("clip/merges.txt")},
       {"vocabulary", tokenizer_file<text::Qwen2Tokenizer>("qwen/vocab.json")},
