@@ -10,22 +10,15 @@ target_compile_options(weft_kernels PUBLIC $<$<COMPILE_LANGUAGE:CXX>:${OpenMP_CX
 target_link_options(weft_kernels PUBLIC ${OpenMP_CXX_FLAGS})
 
 if(WEFT_HAS_CUDA)
-  file(GLOB hopper_kernels CONFIGURE_DEPENDS cuda/hopper/*.cu)
   add_library(weft_gpu_kernels OBJECT cuda/gpu_launcher.cu)
-  add_library(weft_hopper_kernels OBJECT ${hopper_kernels})
-  set_target_properties(weft_hopper_kernels PROPERTIES CUDA_ARCHITECTURES 90a-real)
-  foreach(kernels IN ITEMS weft_gpu_kernels weft_hopper_kernels)
-    target_include_directories(${kernels} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/sdk/include)
-    target_link_libraries(${kernels} PRIVATE Boost::headers)
-    # The quick divisions, roots and exponentials are off in float32's last places only.
-    target_compile_options(${kernels} PRIVATE --use_fast_math --ftz=false
-                           -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
-  endforeach()
+  target_include_directories(weft_gpu_kernels PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/sdk/include)
+  # The quick divisions, roots and exponentials are off in float32's last places only.
+  target_compile_options(weft_gpu_kernels PRIVATE --use_fast_math --ftz=false
+                         -Xptxas=--warn-on-spills,--warn-on-local-memory-usage,--warning-as-error)
 
-  weft_add_plugin(cuda cuda/cublas_matrix.cpp cuda/graph_recorder.cpp cuda/module.cpp cuda/prefetcher.cpp
-                  cuda/hopper/hopper_attention.cpp cuda/hopper/hopper_matrix.cpp)
+  weft_add_plugin(cuda cuda/cublas_matrix.cpp cuda/graph_recorder.cpp cuda/module.cpp cuda/prefetcher.cpp)
   weft_compile_by_folder(cuda)
-  target_link_libraries(cuda PRIVATE weft_gpu_kernels weft_hopper_kernels weft_kernels weft::torch_cuda)
+  target_link_libraries(cuda PRIVATE weft_gpu_kernels weft_kernels weft::torch_cuda)
   set_target_properties(cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft)
   install(TARGETS cuda DESTINATION lib/weft)
 endif()

@@ -53,7 +53,6 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "int8": {"model.quantize": "int8"},
     "fp8": {"model.quantize": "fp8"},
     "graphs": {"model.graphs": True},
-    "sage": {"model.quantize": "fp8", "attention.backend": "sage"},
     "sparge": {"model.quantize": "fp8", "attention.backend": "sparge"},
 }
 WHOLE_RUN = """

@@ -36,9 +36,6 @@ class FusedOps : public Ops {
   /// LibTorch adds the bias in a slow pass of its own.
   Tensor convolve(const Tensor& x, const Tensor& weight, const Tensor& bias) const override;
 
- protected:
-  const Launcher& launcher() const { return *launcher_; }
-
  private:
   /// Whether _scaled_mm heeds the distance between rows. Its kernel for Ada silently does not.
   virtual bool fp8_takes_strides() const { return false; }

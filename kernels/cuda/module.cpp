@@ -10,9 +10,6 @@
 #include "kernels/cuda/fused_ops.h"
 #include "kernels/cuda/gpu_launcher.h"
 #include "kernels/cuda/graph_recorder.h"
-#include "kernels/cuda/hopper/hopper_attention.h"
-#include "kernels/cuda/hopper/hopper_matrix.h"
-#include "kernels/cuda/hopper/tensors.h"
 #include "kernels/cuda/prefetcher.h"
 #include "weft/plugin.h"
 
@@ -26,14 +23,6 @@ class CudaOps : public FusedOps {
 
   std::unique_ptr<Matrix> matrix(const MatrixValues& values, Placement placement) const override {
     return std::make_unique<CublasMatrix>(values, placement, *this);
-  }
-  std::unique_ptr<Matrix> quantized_matrix(const MatrixValues& values,
-                                           Placement placement) const override {
-    if (hopper::is_hopper(placement.device)) {
-      return std::make_unique<hopper::HopperMatrix>(values, placement, *this, launcher(),
-                                                    fp8_takes_strides());
-    }
-    return FusedOps::quantized_matrix(values, placement);
   }
   Arrival fetch(const Tensor& source, at::Device device) const override {
     return prefetcher_.fetch(*this, source, device);
@@ -136,6 +125,4 @@ class CudaDevice : public Device {
 WEFT_PLUGIN("cuda")(weft::Registrar& registrar) {
   registrar.device<weft::cuda::CudaDevice>("cuda");
   registrar.op_backend<weft::cuda::CudaOps>("cuda");
-  registrar.attention_backend<weft::cuda::hopper::HopperAttention>("hopper_flash",
-                                                                   /*preference=*/20);
 }

@@ -14,7 +14,10 @@ class TensorCoreMatrix : public Matrix {
 
   Tensor multiply(std::span<const Tensor> inputs, const Epilogue& epilogue) const override;
 
- protected:
+ private:
+  Tensor multiply_fp8(const Tensor& rows) const;
+  Tensor multiply_int8(const Tensor& rows) const;
+
   const Ops* ops_;
   const Launcher* launcher_;
   Placement placement_;
@@ -25,10 +28,6 @@ class TensorCoreMatrix : public Matrix {
   Tensor weight_;  // [depth, outputs], by columns
   Tensor scales_;  // [1, outputs]
   Tensor bias_;
-
- private:
-  Tensor multiply_fp8(const Tensor& rows) const;
-  Tensor multiply_int8(const Tensor& rows) const;
 };
 
 }  // namespace weft::cuda

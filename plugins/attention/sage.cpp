@@ -21,7 +21,7 @@ std::optional<std::string> Sage::objection(const AttentionKind& /*kind*/,
   }
   return placement.device.is_cpu()
              ? "it needs a processor with AVX-512 VNNI"
-             : "it needs a Hopper GPU, a 16-bit model.dtype, and heads of 64 or 128 channels";
+             : "this device has no kernel for it; a CPU with AVX-512 VNNI has";
 }
 
 Tensor Sage::attend(const AttentionInputs& inputs) const {

@@ -161,7 +161,7 @@ TEST_F(SpeedUps, WhatDoesNotFitIsRefusedWithTheReason) {
     expect_refusal({on_a_gpu(), graphs, "--set=parallel.ring=2"},
                    {"model.graphs", "through the host"});
   }
-  expect_refusal({on_a_gpu(), "--set=attention.backend=sage"}, {"sage does not fit", "16-bit"});
+  expect_refusal({on_a_gpu(), "--set=attention.backend=sage"}, {"sage does not fit", "CPU"});
   expect_refusal({sparge, "--set=attention.topk=0"}, {"attention.topk", "above 0"});
   expect_refusal({"--set=attention.topk=0.5"}, {"attention.topk", "unknown key"});
 }
