@@ -45,7 +45,7 @@ void read_prompt(std::string_view text) {
 
 /// The host gives whatever these throw as its reason to refuse the file.
 template <class Read>
-auto refusing(Read read) {
+auto refusing(const Read& read) {
   try {
     return read();
   } catch (const std::exception& error) {
