@@ -1,23 +1,21 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(weft_sdk SHARED ${sources})
-weft_compile_by_folder(weft_sdk)
-add_library(weft::sdk ALIAS weft_sdk)
-set_target_properties(weft_sdk PROPERTIES EXPORT_NAME sdk)
-target_include_directories(weft_sdk PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                           $<INSTALL_INTERFACE:include>)
+function(weft_add_sdk_library name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(weft_${name} SHARED ${sources})
+  weft_compile_by_folder(weft_${name})
+  add_library(weft::${name} ALIAS weft_${name})
+  set_target_properties(weft_${name} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(weft_${name} PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:include>)
+endfunction()
+
+weft_add_sdk_library(sdk src)
 target_compile_features(weft_sdk PUBLIC cxx_std_23)
 target_compile_definitions(weft_sdk PUBLIC WEFT_SDK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft_sdk PUBLIC weft::torch nlohmann_json::nlohmann_json)
 
 # Apart, so that only the plugins that clean prompts load ICU.
-file(GLOB sources CONFIGURE_DEPENDS text/*.cpp)
+weft_add_sdk_library(text text)
 pkg_check_modules(text_libraries REQUIRED IMPORTED_TARGET icu-uc icu-i18n gumbo)
-add_library(weft_text SHARED ${sources})
-weft_compile_by_folder(weft_text)
-add_library(weft::text ALIAS weft_text)
-set_target_properties(weft_text PROPERTIES EXPORT_NAME text)
-target_include_directories(weft_text PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                           $<INSTALL_INTERFACE:include>)
 target_link_libraries(weft_text PRIVATE PkgConfig::text_libraries)
 
 configure_file(cmake/weftConfig.cmake.in weftConfig.cmake @ONLY)
