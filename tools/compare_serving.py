@@ -61,7 +61,7 @@ class Bench:
         return self.ms_between_lines([*map(str, command)])
 
     def api_ms(self) -> float:
-        return self.ms_between_lines([self.example, self.job, *[PROMPT] * (self.count + 2)])
+        return self.ms_between_lines([self.example, self.job, "png", *[PROMPT] * (self.count + 2)])
 
     def server_figures(self) -> tuple[float, float, float]:
         """With four clients, the time of a picture and how many phases run at once. With one, the

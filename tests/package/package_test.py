@@ -90,7 +90,7 @@ class Package(WithJobs):
     def test_the_embedding_example_makes_what_weft_run_makes_on_a_mesh(self):
         self.write_job("dev", requests=f"[defaults]\n{SMALL}[parallel]\nulysses = 2\n")
         program = build_example("embed") / "embed"
-        done = run(program, "job.toml", "a green triangle", PROMPT, cwd=self.folder)
+        done = run(program, "job.toml", "png", "a green triangle", PROMPT, cwd=self.folder)
         self.assertEqual(done.stdout.split(), ["request-1.png", "request-2.png"])
         self.assertIn("request-2: 3/3", done.stderr)
         self.weft("run", "--prompt", PROMPT, "--set=request.seed=7", "-o", "fresh.png")
