@@ -8,7 +8,7 @@ JOBS ?= $(shell nproc)
 CASES ?= 240
 FUZZ_SECONDS ?= 60
 
-.PHONY: build package demo test sweep fuzz lint format compare compare-caches compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
+.PHONY: build package demo test sweep fuzz lint format compare compare-caches compare-growth compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -16,7 +16,7 @@ build: configure
 configure:
 	@tools/setup.sh build
 	@cmake -B build -G Ninja --log-level=NOTICE -DLIBTORCH="$$(tools/setup.sh libtorch)" \
-	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DWEFT_WARNINGS_AS_ERRORS=ON \
+	  -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache -DWEFT_WARNINGS_AS_ERRORS=ON \
 	  -DWEFT_CUDA=$(WEFT_CUDA) -DWEFT_BUILD_TESTS=ON -DWEFT_PYTHON="$(PYTHON)"
 
 package: build
@@ -58,6 +58,11 @@ compare: build
 compare-caches: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare_caches.py $(ARGS)
+
+compare-growth: build
+	@tools/setup.sh oracle
+	cmake --build build -j $(JOBS) --target embed
+	"$(PYTHON)" tools/compare_growth.py $(ARGS)
 
 compare-shortcuts: build
 	@tools/setup.sh oracle

@@ -4,7 +4,7 @@
 set -euo pipefail
 seconds=$1
 shift
-(($#)) || set -- safetensors gguf stamp prompt merges vocabulary unigram sentencepiece body
+(($#)) || set -- safetensors gguf stamp prompt merges vocabulary unigram sentencepiece body job picture
 work=$PWD/build/fuzz
 references=$PWD/build/references
 torch=$(tools/setup.sh libtorch)
@@ -16,14 +16,17 @@ compile() {
   ccache clang++-22 "${flags[@]}" -I. -Isdk/include -isystem "$torch/include" \
     -DWEFT_SDK_VERSION="\"$(build/bin/weft --version | cut -d' ' -f2)\"" -c "$work/$1.cpp" -o "$work/$1.o"
 }
-compile files framework/weights/{gguf,mapped_file,safetensors,stored_rows,tensor_file}.cpp framework/plugins/stamp.cpp &
+compile files framework/weights/{gguf,safetensors,stored_rows,tensor_file}.cpp framework/{plugins/stamp,system/mapped_file}.cpp &
 compile tokenizers plugins/text_encoders/tokenizers/*.cpp
+wait $!
+compile inputs framework/job/{input_keys,job_document,toml_text}.cpp sdk/src/files.cpp &
+compile pictures framework/media/{backdrop,jpeg_decoder,orientation,picture_reader,png_decoder,png_reader,webp_decoder}.cpp
 wait $!
 compile text sdk/text/*.cpp &
 compile entry framework/server/{form,uploads}.cpp tests/fuzz/parsers.cpp
 wait $!
 clang++-22 "${flags[@]}" "$work"/*.o build/framework/libweft_framework.a build/kernels/libweft_kernels.a \
-  -Lbuild/lib -lweft_sdk -L"$torch/lib" -ltorch_cpu -lc10 -licuuc -licui18n -lgumbo -lhwy -lgomp \
+  -Lbuild/lib -lweft_sdk -L"$torch/lib" -ltorch_cpu -lc10 -licuuc -licui18n -lgumbo -lhwy -lpng -lturbojpeg -lwebp -lwebpdemux -lgomp \
   -Wl,-rpath,"$PWD/build/lib:$torch/lib" -o "$work/fuzzer"
 
 seed() {
@@ -36,6 +39,8 @@ seed() {
     vocabulary) cp "$work/folder/qwen/vocab.json" "$2" ;;
     unigram) cp "$references/small-umt5/tokenizer.json" "$2" ;;
     sentencepiece) cp "$work/folder/spiece/spiece.model" "$2" ;;
+    job) cp configs/*.toml "$2" ;;
+    picture) cp "$references"/picture-files/{turned,coloured,quirky}/* "$2" ;;
     body)
       printf 'application/json\n{"prompt": "a", "image": "data:image/png;base64,aGk="}' >"$2/json"
       printf 'multipart/form-data; boundary=b\n--b\r\nContent-Disposition: form-data; %s\r\n\r\n1\r\n--b--\r\n' \

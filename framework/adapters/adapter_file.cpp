@@ -3,6 +3,7 @@
 #include <cmath>
 #include <regex>
 
+#include "framework/adapters/adapter_config.h"
 #include "framework/weights/file_kinds.h"
 #include "weft/files.h"
 
@@ -15,8 +16,8 @@ using Layer = AdapterFile::Layer;
 
 constexpr size_t kLongestName = 512;  // of a tensor, or a pattern for one
 constexpr int kMostRepeats = 3;
-constexpr size_t kLargestConfig = 512 << 10;
-constexpr const char* kPeftFile = "adapter_model.safetensors";
+constexpr size_t kMostConfigMiB = 1;
+constexpr int64_t kMostConfigValues = 20'000;
 
 /// The first that fits is taken.
 constexpr auto kEndings = std::to_array<std::pair<std::string_view, std::string Layer::*>>({
@@ -138,20 +139,17 @@ void AdapterFile::sort_tensor(const std::string& name) {
 
 void AdapterFile::read_config() {
   const auto within = tensors_.metadata().find("lora_adapter_metadata");
-  const fs::path beside = tensors_.path().parent_path() / "adapter_config.json";
+  const auto beside =
+      config_beside(tensors_.path(), [](const fs::path& file) { return fs::exists(file); });
   std::string origin = tensors_.path().string() + ": lora_adapter_metadata";
   std::string text = "{}";
   if (within != tensors_.metadata().end()) {
     text = within->second;
-  } else if (fs::exists(beside) &&  // unless it is that of another adapter in the folder
-             (tensors_.path().filename() == kPeftFile ||
-              !fs::exists(beside.parent_path() / kPeftFile))) {
-    text = read_file(beside);
-    origin = beside;
+  } else if (beside) {
+    text = read_file(*beside, kMostConfigMiB);
+    origin = *beside;
   }
-  if (text.size() > kLargestConfig) {
-    throw InputError(origin, ": expected at most ", kLargestConfig, " bytes, found ", text.size());
-  }
+  require_modest_json(text, origin, kMostConfigValues);
   config_ = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!config_.is_object()) {
     throw InputError(origin, ": expected a JSON object");

@@ -266,13 +266,15 @@ std::vector<Result> Engine::generate(const std::vector<std::string>& prompts,
   const int64_t taker = state_->new_taker();
   try {
     const std::vector<std::string> ids = state_->add(prompts, options, {}, taker);
-    std::vector<Result> results(ids.size());
+    std::map<std::string, Result> by_id;
     while (state_->has_unfinished(taker)) {
       for (Result& result : state_->step(taker)) {
-        const auto place = std::ranges::find(ids, result.id) - ids.begin();
-        results[place] = std::move(result);
+        by_id[result.id] = std::move(result);
       }
     }
+    std::vector<Result> results(ids.size());
+    std::ranges::transform(ids, results.begin(),
+                           [&](const std::string& id) { return std::move(by_id[id]); });
     return results;
   } catch (...) {
     state_->abandon(taker);

@@ -27,6 +27,30 @@ std::vector<bool> read_mask(const Settings& table) {
   return skips;
 }
 
+struct CacheKeys {
+  explicit CacheKeys(const Settings& table)
+      : kept{table.integer("first_blocks", 8, kCounts), table.integer("last_blocks", 0, kCounts)},
+        taylor_order(table.integer("taylor_order", 0, kTaylorOrders)),
+        fixed_skips(read_mask(table)),
+        threshold(table.get("threshold", 0.08)),
+        warmup_steps(table.integer("warmup_steps", 8, kCounts)),
+        max_skips(read_limit(table, "max_skips")),
+        max_consecutive_skips(read_limit(table, "max_consecutive_skips")) {
+    if (threshold < 0) {
+      throw table.error("threshold", concat("expected 0 or more, found ", threshold));
+    }
+  }
+
+  KeptBlocks kept;
+  int64_t taylor_order;
+  std::vector<bool> fixed_skips;
+  // Without those:
+  double threshold;
+  int64_t warmup_steps;
+  int64_t max_skips;
+  int64_t max_consecutive_skips;
+};
+
 /// What some blocks add to a stream.
 class Residual {
  public:
@@ -68,7 +92,7 @@ class Middle {
 
 class State : public StepCache {
  public:
-  explicit State(const DbCache::Options& options)
+  explicit State(const CacheKeys& options)
       : options_(&options), main_(options.taylor_order), context_(options.taylor_order) {}
 
   void begin(const Tokens& embedded) override {
@@ -121,7 +145,7 @@ class State : public StepCache {
     return false;
   }
 
-  const DbCache::Options* options_;
+  const CacheKeys* options_;
   Residual probe_;
   Tensor reference_;
   Middle main_;
@@ -131,20 +155,17 @@ class State : public StepCache {
   int64_t skips_in_a_row_ = 0;
 };
 
-}  // namespace
+class DbCache : public CacheMethod {
+ public:
+  DbCache(const Settings& table, int64_t steps, Warnings& warnings);
 
-DbCache::Options::Options(const Settings& table)
-    : kept{table.integer("first_blocks", 8, kCounts), table.integer("last_blocks", 0, kCounts)},
-      taylor_order(table.integer("taylor_order", 0, kTaylorOrders)),
-      fixed_skips(read_mask(table)),
-      threshold(table.get("threshold", 0.08)),
-      warmup_steps(table.integer("warmup_steps", 8, kCounts)),
-      max_skips(read_limit(table, "max_skips")),
-      max_consecutive_skips(read_limit(table, "max_consecutive_skips")) {
-  if (threshold < 0) {
-    throw table.error("threshold", concat("expected 0 or more, found ", threshold));
-  }
-}
+  KeptBlocks kept_blocks() const override { return options_.kept; }
+  std::unique_ptr<StepCache> start() const override { return std::make_unique<State>(options_); }
+  std::vector<bool> fixed_skips() const override { return options_.fixed_skips; }
+
+ private:
+  CacheKeys options_;
+};
 
 DbCache::DbCache(const Settings& table, int64_t steps, Warnings& warnings) : options_(table) {
   if (options_.fixed_skips.empty()) {
@@ -158,8 +179,10 @@ DbCache::DbCache(const Settings& table, int64_t steps, Warnings& warnings) : opt
     return;
   }
   if (std::ssize(options_.fixed_skips) != steps) {
-    throw table.error("mask", concat("expected an item for each of the ", steps, " steps, found ",
-                                     options_.fixed_skips.size()));
+    throw table.error("mask",
+                      concat("expected an item for each of the ", steps, " steps, found ",
+                             options_.fixed_skips.size(),
+                             "; a request with cache = {method = \"none\"} runs without it"));
   }
   for (const char* key : {"threshold", "warmup_steps", "max_skips", "max_consecutive_skips"}) {
     if (table.set_by_user(key)) {
@@ -168,6 +191,8 @@ DbCache::DbCache(const Settings& table, int64_t steps, Warnings& warnings) : opt
   }
 }
 
-std::unique_ptr<StepCache> DbCache::start() const { return std::make_unique<State>(options_); }
+}  // namespace
+
+void register_db_cache(Registrar& registrar) { registrar.cache_method<DbCache>("dbcache"); }
 
 }  // namespace weft

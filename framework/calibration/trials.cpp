@@ -3,6 +3,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "framework/media/result_file.h"
+#include "framework/sampling/finite.h"
 
 namespace weft {
 
@@ -16,16 +17,25 @@ Trials::Trials(const Engine& engine, const std::vector<Order>& samples, Observer
 
 Trials::Result Trials::run(Order order, const Cache& cache) const {
   order.cache = cache;
-  Denoised denoised = engine_->denoise(order, *observer_);
+  std::optional<Denoised> denoised;
+  try {
+    denoised = engine_->denoise(order, *observer_);
+  } catch (const NotFinite&) {  // on every rank. An extrapolation may overflow.
+    if (!cache) {
+      throw;
+    }
+    return {std::move(order), {}, {}};
+  }
   std::vector<Tensor> frames;
   const auto keep = [&](const Tensor& pixels) { frames.push_back(to_bytes(pixels)); };
-  engine_->decode(order, denoised, keep, *observer_);
-  return {std::move(order), std::move(frames), denoised.seconds};
+  engine_->decode(order, *denoised, keep, *observer_);
+  return {std::move(order), std::move(frames), denoised->seconds};
 }
 
 Similarity Trials::compare(const Result& cached, const Result& exact) const {
-  const Similarity own =
-      engine_->mesh().leads() ? similarity_of(cached.frames, exact.frames) : Similarity{0, 0};
+  const Similarity own = engine_->mesh().leads() && !cached.frames.empty()
+                             ? similarity_of(cached.frames, exact.frames)
+                             : Similarity{0, 0};
   const Tensor shared = engine_->mesh().world().sum(at::tensor({own.ssim, own.psnr}, at::kDouble));
   return {shared[0].item<double>(), shared[1].item<double>()};
 }

@@ -27,13 +27,10 @@ double relative_difference(const Tensor& actual, const Tensor& expected) {
   return std::isfinite(share) ? share : kInfinite;
 }
 
-class Trace::Recorder : public Observer {
+class Trace::Recorder : public Relay {
  public:
-  Recorder(Trace& trace, Observer& progress) : trace_(&trace), progress_(&progress) {}
+  Recorder(Trace& trace, Observer& progress) : Relay(progress), trace_(&trace) {}
 
-  void begin(const std::string& stage) override { progress_->begin(stage); }
-  void stepped(int64_t done, int64_t total) override { progress_->stepped(done, total); }
-  void poll() override { progress_->poll(); }
   void ran_block(const BlockResult& result) override {
     auto& blocks = trace_->blocks_;
     if (const Place place{result.component, result.branch, result.block}; !blocks.contains(place)) {
@@ -44,7 +41,6 @@ class Trace::Recorder : public Observer {
 
  private:
   Trace* trace_;
-  Observer* progress_;
 };
 
 Trace::Trace(const Engine& engine, const Order& order, Observer& observer) {

@@ -4,6 +4,7 @@
 
 #include "framework/cli/commands.h"
 #include "framework/session/session.h"
+#include "framework/system/text.h"
 
 namespace weft {
 namespace {
@@ -68,13 +69,11 @@ Outcome bench_command(const Options& options, Crew& crew) {
   if (session.needs_ranks()) {
     return session.supervise_ranks();
   }
+  session.note_warnings_of_orders();
   const Engine engine = session.load();
   Report& report = session.report();
   report["random_weights"] = session.blueprint().random_components();
   for (const Order& order : session.orders()) {
-    for (const std::string& warning : order.warnings) {
-      session.progress().note("warning: " + warning);
-    }
     report["requests"].push_back(measure(engine, order, options.repeat, session.progress()));
   }
   session.finish_report(engine);

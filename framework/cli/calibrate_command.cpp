@@ -111,6 +111,7 @@ Outcome calibrate_command(const Options& options, Crew& crew) {
   if (session.needs_ranks()) {
     return session.supervise_ranks();
   }
+  session.note_warnings_of_orders();
   if (samples.left_out() > 0) {
     session.progress().note(concat("warning: a mask fits ", samples.steps(), " steps, so ",
                                    samples.left_out(),

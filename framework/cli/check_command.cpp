@@ -44,6 +44,7 @@ Outcome check_command(const Options& options, Crew& crew) {
   if (session.needs_ranks()) {
     return session.supervise_ranks();
   }
+  session.note_warnings_of_orders();
   const Report report = check_meshes(session);
   if (!session.leads()) {
     return {};
@@ -58,12 +59,14 @@ Outcome check_command(const Options& options, Crew& crew) {
     print_findings(report);
   }
   std::cout.flush();
+  std::string parted;
   for (const Report& mesh : report["meshes"]) {
     if (mesh.contains("parts")) {
-      return {Outcome::kFailed, concat("the results differ on ", mesh["mesh"].get<std::string>())};
+      parted += concat(parted.empty() ? "" : "; ", mesh["mesh"].get<std::string>());
     }
   }
-  return {};
+  crew.vitals().begin("comparing");
+  return parted.empty() ? Outcome() : Outcome{Outcome::kFailed, "the results differ on " + parted};
 }
 
 }  // namespace weft

@@ -79,6 +79,10 @@ po::options_description describe(Options& options) {
   } else {
     add("json", po::bool_switch(&options.json), "print JSON");
   }
+  if (options.command == Command::plan) {
+    add("serve", po::bool_switch(&options.plans_service),
+        "plan as weft serve does, for the job's defaults");
+  }
   if (options.command == Command::run) {
     add("resume", po::bool_switch(&options.resume), "skip requests whose output exists");
   }

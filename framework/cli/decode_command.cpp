@@ -4,12 +4,18 @@
 namespace weft {
 namespace {
 
-/// A job file may hold these for its runs, but one that is set for this command is a mistake.
+// With the keys below them.
+constexpr std::array kDecodingKeys = {"request",         "defaults",        "vae",
+                                      "model.path",      "model.pipeline",  "model.controlnet",
+                                      "model.device",    "model.dtype",     "model.vae_dtype",
+                                      "model.files.vae", "parallel.threads"};
+
+/// A job file may hold others for its runs, but one that is set for this command is a mistake.
 void warn_of_denoising_keys(const Options& options, Order& order) {
   for (const std::string& assignment : options.assignments) {
     const std::string key = assignment.substr(0, assignment.find('='));
-    if (key.starts_with("scheduler") || key.starts_with("attention") ||
-        (key.starts_with("parallel") && key != "parallel.threads")) {
+    if (std::ranges::none_of(kDecodingKeys,
+                             [&](const char* own) { return key.starts_with(own); })) {
       order.warnings.push_back(key + " has no effect on decoding");
     }
   }

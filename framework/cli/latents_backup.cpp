@@ -4,8 +4,8 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "framework/media/latents_file.h"
-#include "framework/media/whole_file.h"
 #include "framework/session/delivery.h"
+#include "framework/system/whole_file.h"
 
 namespace weft {
 namespace {
@@ -44,7 +44,22 @@ std::string decode_line(const Options& run, const fs::path& latents, const fs::p
   return line;
 }
 
+std::string backup_name(const Order& order) {
+  constexpr size_t kLongestStem = 200;
+  const std::string stem = order.output.stem();
+  return (stem.size() > kLongestStem ? "weft" : stem) + ".latents.safetensors";
+}
+
 }  // namespace
+
+void discard_earlier_backup(const Order& order) try {
+  const fs::path file = order.output.parent_path() / backup_name(order);
+  if (fs::exists(file) && LatentsFile(file).is_backup_of(order.settings)) {
+    fs::remove(file);
+  }
+} catch (
+    const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): it is another's file, and stays
+}
 
 LatentsBackup::LatentsBackup(const Options& options, const Order& order, const Denoised& denoised,
                              const std::set<fs::path>& reserved)
@@ -61,13 +76,10 @@ void LatentsBackup::save_if_missing() {
     return;
   }
   file_.clear();
-  constexpr size_t kLongestStem = 200;
-  const std::string stem = order_->output.stem();
-  const std::string name = (stem.size() > kLongestStem ? "weft" : stem) + ".latents.safetensors";
   for (const fs::path& folder :
        {order_->output.parent_path(), fs::path("."), fs::temp_directory_path(ignored)}) {
     try {
-      file_ = write_whole_file(folder / name, bytes_, IfExists::number, *reserved_);
+      file_ = write_whole_file(folder / backup_name(*order_), bytes_, IfExists::number, *reserved_);
       return;
     } catch (const std::exception& error) {
       problem_ = error.what();

@@ -30,4 +30,8 @@ class LatentsBackup {
   std::string problem_;
 };
 
+/// Once an order's output is whole: removes the latents that a killed run left beside it, if they
+/// were made with the very same settings.
+void discard_earlier_backup(const Order& order);
+
 }  // namespace weft

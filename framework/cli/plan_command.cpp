@@ -4,6 +4,7 @@
 #include "framework/cli/commands.h"
 #include "framework/planning/plan_report.h"
 #include "framework/session/session.h"
+#include "framework/system/text.h"
 
 namespace weft {
 namespace {
@@ -147,11 +148,7 @@ void print_plan(const Report& report, const Layout& layout) {
 
 Outcome plan_command(const Options& options, Crew& crew) {
   Session session(options, crew, MissingWeights::assume);
-  for (const Order& order : session.orders()) {
-    for (const std::string& warning : order.warnings) {
-      session.progress().note("warning: " + warning);
-    }
-  }
+  session.note_warnings_of_orders();
   const Report report = report_plan(session.planner(), session.layout(), session.blueprint());
   if (options.json) {
     std::cout << report_text(report);

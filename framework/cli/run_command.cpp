@@ -17,13 +17,15 @@ void drop_finished(Session& session) {
     for (size_t index = 0; index < orders.size(); ++index) {
       if (!session.options().resume || !fs::is_regular_file(orders[index].output)) {
         indices.push_back(index);
+      } else {
+        discard_earlier_backup(orders[index]);
       }
     }
     return indices;
   });
   if (session.crew().decides() && unfinished.size() < orders.size()) {
-    session.progress().note(
-        concat("skipping ", orders.size() - unfinished.size(), " whose output is already there"));
+    session.progress().note(concat("skipping ", orders.size() - unfinished.size(), " of ",
+                                   orders.size(), " results, whose files are already there"));
   }
   std::vector<Order> kept;
   kept.reserve(unfinished.size());
@@ -81,6 +83,9 @@ class OutputFile : public Destination {
       fs::path file = write_output(*session_, order(), fill, *all_outputs_);
       vitals.advise("");
       backup_->discard();
+      if (session_->options().resume) {
+        discard_earlier_backup(order());
+      }
       return file;
     } catch (const std::exception&) {
       backup_->save_if_missing();
@@ -116,6 +121,20 @@ void make_orders(Session& session, const Engine& engine) {
   worker.finish();
 }
 
+/// So that --resume can carry them over. Other ranks may be gone, so it asks them for nothing.
+void report_the_finished(Session& session) {
+  const std::string& file = session.options().report;
+  if (file.empty() || !session.leads() || session.crew().replicas() > 1 ||
+      session.report()["requests"].empty()) {
+    return;
+  }
+  try {
+    write_report_file(file, session.report());
+  } catch (const std::exception& error) {  // the run's own failure says more
+    session.progress().note(concat("warning: ", error.what()));
+  }
+}
+
 }  // namespace
 
 Outcome run_command(const Options& options, Crew& crew) {
@@ -136,7 +155,12 @@ Outcome run_command(const Options& options, Crew& crew) {
   if (options.resume && session.leads()) {
     carry_over_entries(session, options.report);
   }
-  make_orders(session, engine);
+  try {
+    make_orders(session, engine);
+  } catch (const std::exception&) {
+    report_the_finished(session);
+    throw;
+  }
   session.finish_report(engine);
   return {};
 }

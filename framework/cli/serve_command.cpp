@@ -5,6 +5,7 @@
 
 #include "framework/cli/commands.h"
 #include "framework/server/routes.h"
+#include "framework/system/environment.h"
 #include "weft/files.h"
 
 namespace weft {
@@ -15,7 +16,7 @@ std::atomic<bool> interrupted = false;
 
 std::string read_api_key(const Options& options) {
   const bool from_file = !options.api_key_file.empty();
-  std::string key = boost::trim_copy(from_file ? read_file(options.api_key_file)
+  std::string key = boost::trim_copy(from_file ? read_file(options.api_key_file, /*most_mib=*/1)
                                                : process_variable("WEFT_API_KEY").value_or(""));
   if (from_file && (key.empty() || key.contains('\n'))) {
     throw InputError(options.api_key_file, ": expected the API key, on one line");

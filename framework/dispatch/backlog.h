@@ -4,8 +4,8 @@
 #include <deque>
 #include <optional>
 
-#include "framework/dispatch/bell.h"
 #include "framework/dispatch/ticket.h"
+#include "framework/system/bell.h"
 
 namespace weft {
 

@@ -3,7 +3,9 @@
 #include <random>
 
 #include "framework/dispatch/replica.h"
+#include "framework/engine/input_files.h"
 #include "framework/job/input_keys.h"
+#include "framework/media/picture_reader.h"
 #include "framework/media/video_encoder.h"
 #include "framework/plugins/shared_library.h"
 #include "framework/session/session.h"
@@ -19,27 +21,44 @@ constexpr size_t kMostBulks = 256;
 /// What a request's memory mostly depends on.
 struct Bulk {
   bool covers(const Bulk& other) const {
-    return kind == other.kind && pixels >= other.pixels && frames >= other.frames;
+    return kind == other.kind && pixels >= other.pixels && frames >= other.frames &&
+           input_pixels >= other.input_pixels;
   }
 
   json kind;
   int64_t pixels = 0;
   int64_t frames = 0;
+  int64_t input_pixels = 0;
 };
+
+/// Of a request's pictures, which are then known to be sound. Its check tells what else is wrong.
+int64_t input_pixels_of(json keys) {
+  int64_t pixels = 0;
+  try {
+    visit_inputs(keys, [&](const std::string& path) {
+      const Extent extent = is_picture(path) ? open_picture(path)->extent() : Extent();
+      pixels += extent.width * extent.height;
+    });
+  } catch (const InputError&) {
+    return 0;
+  }
+  return pixels;
+}
 
 Bulk bulk_of(const CheckedRequest& request) {
   json keys = request.keys;
   visit_inputs(keys, [](std::string& path) { path.clear(); });
   json kind = json::object();
   for (const auto& item : keys.items()) {
-    const bool only_presence_counts =
-        item.value().is_primitive() && item.key() != "max_sequence_length";
+    const bool only_presence_counts = item.value().is_primitive() && !item.value().is_boolean() &&
+                                      item.key() != "max_sequence_length";
     kind[item.key()] = only_presence_counts ? json() : item.value();
   }
   for (const char* key : {"seed", "width", "height", "num_frames", "num_inference_steps"}) {
     kind.erase(key);
   }
-  return {kind, request.summary.width * request.summary.height, request.summary.frames};
+  return {kind, request.summary.width * request.summary.height, request.summary.frames,
+          input_pixels_of(request.keys)};
 }
 
 Summary summary_of(const Order& order) {
@@ -57,10 +76,10 @@ Summary summary_of(const Order& order) {
 
 json defaults_of(const Order& sample) {
   json keys = json::parse(sample.settings);
-  for (const char* key : {"prompt", "prompt_2", "seed", "model", kConditionsKey}) {
+  for (const char* key : {"prompt", "prompt_2", "seed", "model"}) {
     keys.erase(key);
   }
-  std::ranges::for_each(kInputKeys, [&](const char* key) { keys.erase(key); });
+  erase_inputs(keys);
   return keys;
 }
 
@@ -132,6 +151,7 @@ class Dispatcher::State : private Replica::Watcher {
     if (!format_of_file(keys["output"].get<std::string>())) {
       throw InputError("expected the format of a ", kOutputExtensions, " file");
     }
+    decode_pictures(keys);
     const std::lock_guard lock(session_mutex_);
     if (keys["seed"].is_null() && !session_.job().requests.front().set_by_user("seed")) {
       keys["seed"] = entropy_();
@@ -158,6 +178,17 @@ class Dispatcher::State : private Replica::Watcher {
   }
 
  private:
+  /// Outside the session's lock, so that a request without pictures need not wait for them.
+  void decode_pictures(json keys) {
+    std::unique_lock lock(pictures_mutex_, std::defer_lock);
+    visit_inputs(keys, [&](const std::string& /*path*/) {
+      if (!lock) {
+        lock.lock();
+      }
+    });
+    input_pixels_of(keys);
+  }
+
   void note(int64_t replica, const std::string& text) {
     session_.progress().note(ready_.size() > 1 ? concat("replica ", replica, ": ", text) : text);
   }
@@ -188,6 +219,7 @@ class Dispatcher::State : private Replica::Watcher {
 
   Options options_;
   Crew crew_;
+  std::mutex pictures_mutex_;  // one may take hundreds of megabytes
   std::mutex session_mutex_;
   Session session_;
   std::random_device entropy_;

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 
 namespace weft {
 

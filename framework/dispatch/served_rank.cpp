@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 
-#include "framework/dispatch/bell.h"
 #include "framework/dispatch/line.h"
 #include "framework/engine/worker.h"
 #include "framework/session/failure.h"
 #include "framework/session/session.h"
+#include "framework/system/bell.h"
 
 namespace weft {
 namespace {

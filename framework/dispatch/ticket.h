@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/launch/outcome.h"
-#include "framework/media/scratch_folder.h"
+#include "framework/system/scratch_folder.h"
 #include "weft/error.h"
 
 namespace weft {

@@ -7,19 +7,6 @@ namespace {
 
 constexpr size_t kMostAdapters = 32;
 
-/// A path alone stands for a table.
-std::vector<Settings> adapter_tables(const Settings& request) {
-  std::vector<Settings> tables;
-  try {
-    for (const std::string& path : request.list<std::string>(kAdaptersKey)) {
-      tables.emplace_back(nlohmann::json{{"path", path}}, concat(kAdaptersKey, "."));
-    }
-  } catch (const InputError&) {
-    return request.tables(kAdaptersKey);
-  }
-  return tables;
-}
-
 const PlannedComponent& target_of(const Settings& table, const Blueprint& blueprint) {
   std::vector<std::string> names;
   for (const PlannedComponent& component : blueprint.components()) {
@@ -39,7 +26,7 @@ const PlannedComponent& target_of(const Settings& table, const Blueprint& bluepr
 }  // namespace
 
 Adapters choose_adapters(const Settings& request, const Blueprint& blueprint) {
-  const std::vector<Settings> tables = adapter_tables(request);
+  const std::vector<Settings> tables = request.tables(kAdaptersKey, "path");
   if (tables.size() > kMostAdapters) {
     throw request.error(kAdaptersKey, concat("expected at most ", kMostAdapters,
                                              " adapters, found ", tables.size()));

@@ -1,8 +1,5 @@
 #include "framework/engine/blueprint.h"
 
-#include <set>
-
-#include "framework/adapters/adapted_loader.h"
 #include "framework/engine/served_requests.h"
 #include "framework/hub/locate.h"
 #include "framework/weights/checkpoint.h"
@@ -15,7 +12,8 @@ at::ScalarType dtype_for(Role role, const Job& job, const Device& device) {
   if (takes_steps(role)) {
     return job.dtype.value_or(device.preferred_dtype(Role::transformer));
   }
-  // A float32 job is float32 throughout. float16 is not passed on: T5 and VAEs overflow in it.
+  // A float32 job is float32 throughout. float16 is not passed on: encoders and VAEs overflow in
+  // it.
   const auto asked = role == Role::text_encoder ? job.text_encoder_dtype : job.vae_dtype;
   return asked.value_or(job.dtype == at::kFloat ? at::kFloat : device.preferred_dtype(role));
 }
@@ -63,18 +61,6 @@ void refuse_idle_files(const Job& job, const std::vector<ComponentUse>& uses) {
   }
 }
 
-/// Changes when a file at or in a local place is saved again.
-std::string version_at(const std::filesystem::path& place) {
-  std::error_code absent;
-  std::set<std::filesystem::path> files(std::filesystem::directory_iterator(place, absent), {});
-  files.insert(place);
-  std::string version;
-  for (const std::filesystem::path& file : files) {
-    version += concat(last_write_time(file, absent).time_since_epoch().count(), " ");
-  }
-  return version;
-}
-
 std::unique_ptr<Component> rehearse_noting_backends(PlannedComponent& component,
                                                     const AttentionChoice& attention) {
   PlannedComponent watched = component;
@@ -86,37 +72,7 @@ std::unique_ptr<Component> rehearse_noting_backends(PlannedComponent& component,
   return watched.rehearse();
 }
 
-const Ops& plain_ops() {
-  static const Ops ops;
-  return ops;
-}
-
 }  // namespace
-
-std::unique_ptr<Component> PlannedComponent::build(ShardLoader& loader) const {
-  loader.want(extras);
-  auto component = make(config, Weights(loader));
-  loader.finish();
-  return component;
-}
-
-void PlannedComponent::rehearse_with(const Adapters& adapters) const {
-  const LargeLayers none;
-  AdaptedSource adapted(*source, name, names, adapters, /*hollow=*/true);
-  AdaptedLoader loader(adapted, none, plain_ops(), {at::kMeta, dtype}, {}, attention);
-  build(loader);
-}
-
-std::unique_ptr<Component> PlannedComponent::rehearse(const TpPlan& plan, int64_t degree) const {
-  ShardLoader loader(*source, plain_ops(), {at::kMeta, dtype}, {{plan, Group(0, degree)}},
-                     attention);
-  auto hollow = build(loader);
-  if (quantization != Quantization::none && !loader.has_blocks()) {
-    throw InputError("model.quantize: ", class_name,
-                     " has no linear layer in a numbered block, such as blocks.0");
-  }
-  return hollow;
-}
 
 NamedPipeline Blueprint::make_pipeline(const std::string& class_name,
                                        const std::string& asker) const {
@@ -175,53 +131,6 @@ void Blueprint::find_weights(PlannedComponent& component, const Job& job) {
   }
 }
 
-std::shared_ptr<const Adapter> Blueprint::adapter(const std::string& place,
-                                                  const std::string& file_name,
-                                                  const PlannedComponent& target) const {
-  constexpr size_t kMostKept = 256;
-  const std::array key = {concat(place, "/", file_name), version_at(place), target.name};
-  if (adapters_.contains(key)) {
-    return adapters_.at(key);
-  }
-  std::erase_if(adapters_, [&, is_full = adapters_.size() >= kMostKept](const auto& each) {
-    const bool is_stale = each.first[0] == key[0] && each.first[1] != key[1];
-    return is_stale || (is_full && each.second.use_count() == 1);
-  });
-  std::filesystem::path file;
-  try {
-    file = local_file(place, file_name);
-  } catch (const Postponed&) {
-    return nullptr;
-  } catch (const InputError&) {
-    if (missing_ != MissingWeights::assume) {
-      throw;
-    }
-    return nullptr;
-  }
-  Adapter::Tables encoders;
-  for (const PlannedComponent& component : components_) {
-    if (component.role == Role::text_encoder) {
-      encoders[component.name] = component.names;
-    }
-  }
-  const auto adapter = std::make_shared<const Adapter>(file, target.name, target.names, encoders);
-  for (const PlannedComponent& component : components_) {
-    if (adapter->changes().contains(component.name)) {
-      component.rehearse_with({{adapter}});
-    }
-  }
-  return adapters_[key] = adapter;
-}
-
-std::vector<std::filesystem::path> Blueprint::adapter_files() const {
-  std::vector<std::filesystem::path> files;
-  files.reserve(adapters_.size());
-  for (const auto& [key, adapter] : adapters_) {
-    files.push_back(adapter->tensors().path());
-  }
-  return files;
-}
-
 Blueprint::Blueprint(const Job& job, const Registry& registry, const ChosenDevice& chosen,
                      MissingWeights missing, Phases phases)
     : folder_(job.model, registry, phases, job.controlnets),
@@ -271,8 +180,7 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const ChosenDevic
     component.names = names_of(component, registry);
     find_weights(component, job);
     const auto hollow = rehearse_noting_backends(component, attention);
-    if (role == Role::autoencoder && job.vae.tiled &&
-        (name == "vae" || dynamic_cast<const Decoder*>(hollow.get()) != nullptr)) {
+    if (job.vae.tiled && dynamic_cast<const Decoder*>(hollow.get()) != nullptr) {
       component.tiles = choose_tiles(job.vae, *hollow, class_name);
     }
     if (const auto* transformer = dynamic_cast<const Transformer*>(hollow.get())) {
@@ -282,6 +190,11 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const ChosenDevic
       }
     }
     components_.push_back(std::move(component));
+  }
+  if (job.vae.tiled &&
+      std::ranges::none_of(components_, [](const auto& each) { return each.tiles.has_value(); })) {
+    throw job.vae.table.error("tiled",
+                              own_.class_name + " has no autoencoder that decodes in tiles");
   }
   if (phases == Phases::all && !job.controlnets.empty() && !has(Role::controlnet)) {
     throw InputError("model.controlnet: no request uses it; ", own_.class_name,

@@ -1,47 +1,12 @@
 #pragma once
 
-#include <set>
-
-#include "framework/adapters/adapter.h"
-#include "framework/decoding/tile_grid.h"
+#include "framework/engine/adapter_shelf.h"
 #include "framework/engine/attention_choice.h"
 #include "framework/engine/device_choice.h"
 #include "framework/engine/model_folder.h"
-#include "framework/engine/op_choice.h"
 #include "framework/job/job.h"
-#include "framework/weights/shard_loader.h"
 
 namespace weft {
-
-/// Whether the role's components take part in the steps.
-inline bool takes_steps(Role role) { return role == Role::transformer || role == Role::controlnet; }
-
-struct PlannedComponent {
-  /// Builds it from tensors without values, to find every fault in its files and in a TP plan.
-  std::unique_ptr<Component> rehearse(const TpPlan& plan = {}, int64_t degree = 1) const;
-  /// The same for the faults of adapters, which must all change it.
-  void rehearse_with(const Adapters& adapters) const;
-  /// Throws if a tensor or a rule is left over.
-  std::unique_ptr<Component> build(ShardLoader& loader) const;
-
-  std::string name;
-  std::string class_name;
-  Role role;
-  at::ScalarType dtype;
-  Settings config;
-  ComponentFactory make;
-  std::shared_ptr<TensorSource> source;
-  AttentionChooser attention;
-  std::optional<OpChoice> ops;  // none in a dry run
-  std::vector<std::string> extras;
-  std::optional<TileGrid> tiles = {};  // of an autoencoder that decodes in tiles
-  int64_t blocks = 0;                  // of a transformer
-  Quantization quantization = Quantization::none;
-  bool replays = false;                           // its blocks, as graphs
-  std::set<std::string> attention_backends = {};  // that its layers get
-  NameTable names = {};
-  std::filesystem::path stored_in = {};  // a folder or a file; empty if the weights are random
-};
 
 enum class MissingWeights : std::uint8_t {
   refuse,
@@ -65,7 +30,7 @@ const Use& drawing_component(const std::vector<Use>& uses) {
 class Blueprint {
  public:
   Blueprint(const Job& job, const Registry& registry, const ChosenDevice& chosen,
-            MissingWeights missing = MissingWeights::refuse, Phases phases = Phases::all);
+            MissingWeights missing, Phases phases);
 
   const ModelFolder& folder() const { return folder_; }
   const Registry& registry() const { return *registry_; }
@@ -80,12 +45,13 @@ class Blueprint {
   /// The components whose weights are random.
   const std::vector<std::string>& random_components() const { return random_components_; }
 
-  /// An adapter that fits the model; null if it is yet to be fetched. Each
-  /// is opened and checked once.
+  /// An adapter that fits the model; null if it is yet to be fetched.
   std::shared_ptr<const Adapter> adapter(const std::string& place, const std::string& file_name,
-                                         const PlannedComponent& target) const;
+                                         const PlannedComponent& target) const {
+    return adapters_.open(place, file_name, target, components_);
+  }
   /// The files of those that have been asked for.
-  std::vector<std::filesystem::path> adapter_files() const;
+  std::vector<std::filesystem::path> adapter_files() const { return adapters_.files(); }
 
   /// Whether the pipeline has a transformer, and so a scheduler.
   bool denoises() const { return static_cast<bool>(make_scheduler_); }
@@ -112,7 +78,7 @@ class Blueprint {
   bool is_named_;
   NamedPipeline own_;
   mutable std::map<std::string, NamedPipeline> siblings_;  // made as requests call for them
-  mutable std::map<std::array<std::string, 3>, std::shared_ptr<const Adapter>> adapters_;
+  mutable AdapterShelf adapters_{missing_ == MissingWeights::assume};
   std::vector<PlannedComponent> components_;
   std::vector<std::string> random_components_;
   Settings scheduler_config_;

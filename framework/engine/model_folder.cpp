@@ -96,6 +96,13 @@ bool ModelFolder::has(const std::string& component) const {
 }
 
 Settings ModelFolder::config(const std::string& component) const {
+  if (!configs_.contains(component)) {
+    configs_[component] = read_config(component);
+  }
+  return configs_[component].overridden_by({});
+}
+
+Settings ModelFolder::read_config(const std::string& component) const {
   const fs::path folder = path_of(component);
   if (component.ends_with("processor")) {  // transformers 5 saves an image processor inside another
     return fs::exists(folder / "processor_config.json") &&
@@ -110,7 +117,8 @@ Settings ModelFolder::config(const std::string& component) const {
 std::shared_ptr<const Tokenizer> ModelFolder::tokenizer(const std::string& name) const {
   const auto make = registry_->get<TokenizerFactory>(class_of(name), index_file());
   try {
-    return make(path_ / name);
+    auto& tokenizer = tokenizers_[name];
+    return tokenizer ? tokenizer : tokenizer = make(path_ / name);
   } catch (const InputError&) {
     throw;
   } catch (const std::exception& error) {
@@ -119,9 +127,15 @@ std::shared_ptr<const Tokenizer> ModelFolder::tokenizer(const std::string& name)
 }
 
 std::vector<std::shared_ptr<const Picture>> ModelFolder::pictures(const Settings& request,
-                                                                  const std::string& key) const {
+                                                                  const std::string& key,
+                                                                  size_t most) const {
+  const auto files = request.list<std::string>(key);
+  if (files.size() > most) {
+    throw request.error(key, concat("expected at most ", most, " pictures, found ", files.size()));
+  }
   std::vector<std::shared_ptr<const Picture>> pictures;
-  for (const std::string& file : request.list<std::string>(key)) {
+  pictures.reserve(files.size());
+  for (const std::string& file : files) {
     pictures.push_back(phases_ == Phases::decoding
                            ? std::make_shared<SpentInput>(Extent{1, 1})
                            : open_input(request, key, [&] { return open_picture(file); }));
@@ -147,7 +161,7 @@ std::optional<StoredLatents> ModelFolder::latents(const Settings& request,
     return std::nullopt;
   }
   return phases_ == Phases::decoding
-             ? StoredLatents{{1, 1}, {}}
+             ? StoredLatents{{1, 1}}
              : open_input(request, key, [&] { return open_latents(*file); });
 }
 

@@ -13,9 +13,8 @@ enum class Phases : std::uint8_t { all, decoding };
 /// ControlNets may lie elsewhere. Of those on the hub, all but the weights are fetched at once.
 class ModelFolder : public ModelInfo {
  public:
-  ModelFolder(const std::filesystem::path& place, const Registry& registry,
-              Phases phases = Phases::all,
-              const std::vector<std::filesystem::path>& controlnets = {});
+  ModelFolder(const std::filesystem::path& place, const Registry& registry, Phases phases,
+              const std::vector<std::filesystem::path>& controlnets);
 
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path path_of(const std::string& part) const;
@@ -33,7 +32,8 @@ class ModelFolder : public ModelInfo {
   Settings config(const std::string& component) const override;
   std::shared_ptr<const Tokenizer> tokenizer(const std::string& name) const override;
   std::vector<std::shared_ptr<const Picture>> pictures(const Settings& request,
-                                                       const std::string& key) const override;
+                                                       const std::string& key,
+                                                       size_t most) const override;
   std::shared_ptr<const Clip> clip(const Settings& request, const std::string& key,
                                    int64_t most_frames) const override;
   std::optional<StoredLatents> latents(const Settings& request,
@@ -47,6 +47,7 @@ class ModelFolder : public ModelInfo {
   };
 
   Folder folder_of(const std::string& part) const;
+  Settings read_config(const std::string& component) const;
 
   std::filesystem::path place_;
   std::filesystem::path path_;
@@ -54,6 +55,9 @@ class ModelFolder : public ModelInfo {
   Phases phases_;
   nlohmann::json index_;
   std::map<std::string, Folder> controlnets_;
+  // Each request and each sibling pipeline asks for these again.
+  mutable std::map<std::string, Settings> configs_;
+  mutable std::map<std::string, std::shared_ptr<const Tokenizer>> tokenizers_;
 };
 
 }  // namespace weft

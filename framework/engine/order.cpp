@@ -2,8 +2,9 @@
 
 #include "framework/engine/adapter_choice.h"
 #include "framework/engine/cache_choice.h"
+#include "framework/engine/order_settings.h"
 #include "framework/job/input_keys.h"
-#include "framework/media/whole_file.h"
+#include "framework/system/whole_file.h"
 
 namespace weft {
 namespace {
@@ -11,53 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Bounds<int64_t> kResultsPerRequest{1, 256};
-
-std::string settings_text(const nlohmann::json& settings) {
-  return settings.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-}
-
-nlohmann::json describe(const Settings& request, const Order& order, const Job& job,
-                        const Blueprint& blueprint) {
-  nlohmann::json settings = request.effective();
-  settings.erase("output");
-  settings.erase(kAdaptersKey);
-  if (!order.adapters.empty()) {
-    settings[kAdaptersKey] = describe_adapters(order.adapters);
-  }
-  visit_inputs(settings, [](std::string& path) { path = fs::path(path).filename(); });
-  const Extent extent = order.task->extent();
-  for (const auto& [key, made] : {std::pair("width", extent.width),
-                                  {"height", extent.height},
-                                  {"num_frames", extent.frames}}) {
-    if (settings.value(key, made) != made) {
-      settings[kAskedKey][key] = settings[key];
-    }
-    settings[key] = made;
-  }
-  settings.update({{"model", blueprint.folder().name()},
-                   {"pipeline", blueprint.pipeline_for(request).class_name},
-                   {"scheduler", order.scheduler.effective()}});
-  for (const ComponentUse& use : blueprint.pipeline_for(request).pipeline->components()) {
-    if (use.role == Role::controlnet) {
-      settings["controlnet"].push_back(blueprint.folder().name(use.name));
-    }
-  }
-  for (const PlannedComponent& component : blueprint.components()) {
-    settings["dtypes"][component.name] = dtype_name(component.dtype);
-    if (component.quantization != Quantization::none) {
-      settings["quantize"] = quantization_name(component.quantization);
-    }
-    if (job.files.contains(component.name)) {
-      settings["files"][component.name] = fs::path(job.files.at(component.name)).filename();
-    }
-    if (component.tiles) {
-      settings["vae"] = {{"tiled", true},
-                         {"tile_size", component.tiles->size},
-                         {"tile_stride", component.tiles->stride}};
-    }
-  }
-  return settings;
-}
+constexpr int64_t kMostResults = 100'000;
 
 void refuse_unused_inputs(const Settings& request, const std::string& pipeline) {
   for (const char* key : kInputKeys) {
@@ -161,12 +116,9 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
   order.cache = choose_cache(cache, blueprint, order.steps, order.warnings);
   warn_of_idle_tiles(job, blueprint, order);
   warn_of_unmet_speed_ups(job, blueprint, order.warnings);
-  order.settings = settings_text(describe(request, order, job, blueprint));
+  order.settings = settings_of(request, order, job, blueprint);
   if (order.cache) {
     amend_settings(order, {{"cache", cache.effective()}});
-  }
-  if (job.attention.effective().value("backend", "auto") != "auto") {
-    amend_settings(order, {{"attention", job.attention.effective()}});
   }
   return order;
 }
@@ -174,12 +126,6 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
 std::unique_ptr<Scheduler> scheduler_of(const Order& order, const Blueprint& blueprint) {
   Warnings already_given;
   return blueprint.make_scheduler(order.scheduler, order.task->schedule(), already_given);
-}
-
-void amend_settings(Order& order, const nlohmann::json& changes) {
-  nlohmann::json settings = nlohmann::json::parse(order.settings);
-  settings.update(changes, /*merge_objects=*/true);
-  order.settings = settings_text(settings);
 }
 
 void choose_draw(Order& order, int64_t index) {
@@ -190,9 +136,19 @@ void choose_draw(Order& order, int64_t index) {
 }
 
 std::vector<Order> take_orders(const Job& job, const Blueprint& blueprint, const Settings& base) {
+  std::vector<Order> firsts;
+  int64_t results = std::ssize(job.requests);  // at the least
+  for (auto keys = job.requests.begin(); keys != job.requests.end() && results <= kMostResults;
+       ++keys) {
+    results +=
+        firsts.emplace_back(check_request(base.overridden_by(*keys), job, blueprint)).draw.count -
+        1;
+  }
+  if (results > kMostResults) {
+    throw InputError("expected a job of at most ", kMostResults, " results; split it");
+  }
   std::vector<Order> orders;
-  for (const Settings& keys : job.requests) {
-    const Order first = check_request(base.overridden_by(keys), job, blueprint);
+  for (const Order& first : firsts) {
     for (int64_t index = 0; index < first.draw.count; ++index) {
       Order& order = orders.emplace_back(first);
       choose_draw(order, index);

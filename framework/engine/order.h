@@ -8,13 +8,6 @@
 
 namespace weft {
 
-/// The setting that says which of its request's results a file holds, if there are several.
-constexpr const char* kIndexKey = "image_index";
-
-/// The setting that holds the sides and the length that were asked for, where the result has
-/// others.
-constexpr const char* kAskedKey = "asked";
-
 /// One result to make: a checked request, or one picture or video of it.
 struct Order {
   std::shared_ptr<const Task> task;
@@ -37,9 +30,6 @@ Order check_request(const Settings& request, const Job& job, const Blueprint& bl
 
 /// A new scheduler for a checked order.
 std::unique_ptr<Scheduler> scheduler_of(const Order& order, const Blueprint& blueprint);
-
-/// Adds to what the file's metadata says.
-void amend_settings(Order& order, const nlohmann::json& changes);
 
 /// Makes a request's first order into the one of this index.
 void choose_draw(Order& order, int64_t index);

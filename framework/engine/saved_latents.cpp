@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "framework/engine/order_settings.h"
+
 namespace weft {
 namespace {
 
@@ -51,7 +53,7 @@ at::ScalarType SavedLatents::noise_dtype(const Blueprint& blueprint) const {
   if (const auto dtype = read_dtype(dtypes, name)) {
     return *dtype;
   }
-  throw dtypes.error(name, "missing; expected a number format");
+  throw dtypes.missing(name, "a number format");
 }
 
 std::string SavedLatents::noise_state(const Order& order) const {
@@ -108,10 +110,11 @@ void SavedLatents::require_fit(const Order& order) const {
   }
   SeededNoise noise({}, {});
   const Tensor expected = task.final_latents(task.initial_latents(noise)).unsqueeze(0);
-  if (expected.sizes() != file_.latents.sizes()) {
+  if (expected.sizes() != file_.shape()) {
     throw InputError(origin_, "tensor latents: its settings and this model imply shape ",
-                     expected.sizes(), ", found ", file_.latents.sizes());
+                     expected.sizes(), ", found ", at::IntArrayRef(file_.shape()));
   }
+  file_.latents();  // their values are checked too
 }
 
 Order SavedLatents::order(const Job& job, const Blueprint& blueprint) const {

@@ -12,7 +12,7 @@ class SavedLatents {
   explicit SavedLatents(const std::filesystem::path& file);
 
   /// With no batch axis.
-  Tensor latents() const { return file_.latents[0]; }
+  Tensor latents() const { return file_.latents()[0]; }
   /// The format in which the run drew its noise.
   at::ScalarType noise_dtype(const Blueprint& blueprint) const;
 

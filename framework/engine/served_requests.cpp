@@ -1,8 +1,8 @@
 #include "framework/engine/served_requests.h"
 
 #include "framework/job/input_keys.h"
-#include "framework/media/child_process.h"
 #include "framework/media/picture_formats.h"
+#include "framework/system/child_process.h"
 
 namespace weft {
 namespace {
@@ -20,23 +20,17 @@ std::string blank_picture() {
   return file.path();
 }
 
-bool says(const InputError& error, const std::string& words) {
-  return std::string_view(error.what()).contains(words);
-}
-
 /// Adds blanks for the inputs that turn out to be missing.
 Order order_with(json blanks, const Settings& defaults, const Job& job,
                  const Blueprint& blueprint) {
   try {
     return check_request(Settings(blanks, "").overridden_by(defaults), job, blueprint);
-  } catch (const InputError& error) {
-    const auto* missing = std::ranges::find_if(kInputKeys, [&](const std::string& key) {
-      return !blanks.contains(key) && says(error, "." + key + ": missing");
-    });
-    if (missing == kInputKeys.end()) {
+  } catch (const KeyError& error) {
+    if (error.kind != KeyError::Kind::missing || !std::ranges::contains(kInputKeys, error.key) ||
+        blanks.contains(error.key)) {
       throw;
     }
-    blanks[*missing] = blank_picture();
+    blanks[error.key] = blank_picture();
     return order_with(blanks, defaults, job, blueprint);
   }
 }
@@ -48,8 +42,8 @@ Order sample_order(const Settings& defaults, const Job& job, const Blueprint& bl
   }
   try {
     return order_with(blanks, defaults, job, blueprint);
-  } catch (const InputError& error) {
-    if (job.serve.inputs && says(error, ": unknown key")) {
+  } catch (const KeyError& error) {
+    if (job.serve.inputs && error.kind == KeyError::Kind::unknown) {
       blanks["image"] = blank_picture();
       try {
         return order_with(blanks, defaults, job, blueprint);  // the key may be one for edits
@@ -86,23 +80,18 @@ std::vector<Order> sample_orders(const Job& job, const Blueprint& blueprint, con
   return orders;
 }
 
-json lent_keys(const JobDocument& document) {
+json lent_keys(const JobDocument& document, const json& own) {
   json request = document.tables().at("request").front();
-  request.erase(kConditionsKey);
-  std::ranges::for_each(kInputKeys, [&](const char* key) { request.erase(key); });
+  erase_inputs(request);
+  const size_t controls = own.value("control_image", json()).size();
+  for (auto item = request.begin(); item != request.end();) {
+    const bool misfits =
+        item.key().starts_with("control") && item->is_array() && item->size() != controls;
+    item = misfits ? request.erase(item) : std::next(item);
+  }
   json keys = document.tables().value("defaults", json::object());
   keys.update(request);
   return keys;
-}
-
-bool drop_unknown_default(json& defaults, const InputError& error) {
-  for (auto item = defaults.begin(); item != defaults.end(); ++item) {
-    if (says(error, concat("defaults.", item.key(), ": unknown key"))) {
-      defaults.erase(item);
-      return true;
-    }
-  }
-  return false;
 }
 
 void require_loaded(const Settings& request, const Blueprint& blueprint) {

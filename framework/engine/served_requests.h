@@ -13,12 +13,9 @@ std::vector<Settings> foreseen_requests(const Job& job);
 /// then the same with each adapter that the job lists.
 std::vector<Order> sample_orders(const Job& job, const Blueprint& blueprint, const Settings& base);
 
-/// The defaults, under the keys of the job's request, but without that request's inputs.
-nlohmann::json lent_keys(const JobDocument& document);
-
-/// A default such as `strength` may be for another pipeline than a request takes. Drops the one
-/// that the error calls unknown, if there is one. The sample has shown that none is misspelt.
-bool drop_unknown_default(nlohmann::json& defaults, const InputError& error);
+/// For a request of these `own` keys: the defaults, under the keys of the job's request, but
+/// without that request's inputs, or its lists for another number of controls.
+nlohmann::json lent_keys(const JobDocument& document, const nlohmann::json& own);
 
 /// Throws an InputError if the request calls for a part of the model that is not loaded.
 void require_loaded(const Settings& request, const Blueprint& blueprint);

@@ -98,18 +98,12 @@ struct Parcel {
 };
 
 /// Stops the work as soon as a delivery has failed.
-class Vigil : public Observer {
+class Vigil : public Relay {
  public:
-  Vigil(Observer& observer, std::future<void>& delivery)
-      : observer_(&observer), delivery_(&delivery) {}
+  Vigil(Observer& observer, std::future<void>& delivery) : Relay(observer), delivery_(&delivery) {}
 
-  void begin(const std::string& stage) override { observer_->begin(stage); }
-  void stepped(int64_t done, int64_t total) override { observer_->stepped(done, total); }
-  void decoded(const std::string& unit, int64_t done, int64_t total) override {
-    observer_->decoded(unit, done, total);
-  }
   void poll() override {
-    observer_->poll();
+    Relay::poll();
     if (delivery_->valid() &&
         delivery_->wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
       delivery_->get();
@@ -117,7 +111,6 @@ class Vigil : public Observer {
   }
 
  private:
-  Observer* observer_;
   std::future<void>* delivery_;
 };
 

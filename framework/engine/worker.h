@@ -3,7 +3,7 @@
 #include <future>
 
 #include "framework/engine/engine.h"
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 
 namespace weft {
 

@@ -10,7 +10,7 @@
 #include "framework/hub/hub_cache.h"
 #include "framework/hub/hub_client.h"
 #include "framework/launch/interrupt.h"
-#include "framework/planning/hardware.h"
+#include "framework/system/text.h"
 #include "weft/error.h"
 
 namespace weft {

@@ -9,7 +9,7 @@
 #include <random>
 #include <thread>
 
-#include "framework/media/whole_file.h"
+#include "framework/system/whole_file.h"
 #include "weft/error.h"
 
 namespace weft {

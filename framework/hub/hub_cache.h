@@ -6,7 +6,7 @@
 #include "framework/hub/address.h"
 #include "framework/hub/snapshot.h"
 #include "framework/hub/transport.h"
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 
 namespace weft {
 

@@ -2,13 +2,14 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <charconv>
 #include <format>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <thread>
 
+#include "framework/system/text.h"
 #include "weft/error.h"
+#include "weft/files.h"
 
 namespace weft {
 namespace {
@@ -46,12 +47,6 @@ std::string without_password(std::string url) {
   return at == std::string::npos ? url : url.erase(start, at + 1 - start);
 }
 
-std::optional<uint64_t> number_in(const std::string& text) {
-  uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && *end == '\0' ? std::optional(number) : std::nullopt;
-}
-
 /// The hub describes a large file itself, while it sends the asker on to where the bytes lie.
 bool describes_large_file(const HttpReply& reply) {
   return !reply.header("x-linked-etag").empty() && !reply.header("x-linked-size").empty();
@@ -70,6 +65,8 @@ Snapshot HubClient::list(const HubAddress& address) const {
     }
   };
   exchange(request, address.repository);
+
+  require_modest_json(body, address.repository + ": its list of files");
 
   Snapshot snapshot{address.repository, address.revision, ""};
   try {
@@ -99,7 +96,7 @@ Blob HubClient::describe(const HubFile& file) const {
   };
   const std::string hash =
       boost::trim_copy_if(either("x-linked-etag", "etag"), boost::is_any_of("W/\""));
-  const auto size = number_in(either("x-linked-size", "content-length"));
+  const auto size = number_in<uint64_t>(either("x-linked-size", "content-length"));
   if (!size || !(is_hash(hash, kSha1Digits) || is_hash(hash, kSha256Digits))) {
     throw InputError("the hub gave no size and hash to verify it with");
   }
@@ -184,9 +181,9 @@ void HubClient::refuse(const HttpReply& reply, bool from_hub, const std::string&
                                     reply.status, said.empty() ? "" : ": ", said);
   // Elsewhere, a signed link may have lapsed, and the next attempt gets a new one.
   if (!from_hub || reply.status >= 500 || reply.status == 408 || reply.status == 429) {
-    throw HubUnavailable(
-        answer, std::chrono::seconds(std::min(number_in(reply.header("retry-after")).value_or(0),
-                                              kLongestPauseSeconds)));
+    throw HubUnavailable(answer, std::chrono::seconds(std::min(
+                                     number_in<uint64_t>(reply.header("retry-after")).value_or(0),
+                                     kLongestPauseSeconds)));
   }
   const bool has_token = !options_->token.empty();
   const std::string sign_in = concat("set HF_TOKEN to a ", has_token ? "valid " : "", "token from ",

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <charconv>
 #include <fstream>
 #include <optional>
 #include <set>
 
-#include "framework/launch/launcher.h"
+#include "framework/system/environment.h"
+#include "framework/system/text.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -31,18 +31,14 @@ bool is_on(Names names) {
 }
 
 fs::path path_in(Names names, const fs::path& usual) {
-  const std::string path = first_variable(names).value_or(usual);
-  return fs::absolute(
-      path.starts_with("~/") ? process_variable("HOME").value_or("~") + path.substr(1) : path);
+  return fs::absolute(with_home(first_variable(names).value_or(usual)));
 }
 
 std::chrono::seconds patience_in(const char* name) {
   constexpr int64_t kLongest = 86'400;  // libcurl ignores a limit that overflows its milliseconds
   const std::string text = process_variable(name).value_or("10");
-  int64_t seconds = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), seconds).ptr !=
-          text.data() + text.size() ||
-      seconds < 1) {
+  const int64_t seconds = number_in<int64_t>(text).value_or(0);
+  if (seconds < 1) {
     throw InputError(name, ": expected a whole number of seconds, found ", text);
   }
   return std::chrono::seconds(std::min(seconds, kLongest));

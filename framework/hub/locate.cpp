@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "framework/adapters/adapter_config.h"
 #include "framework/hub/hub_folder.h"
 #include "framework/weights/checkpoint_names.h"
 #include "weft/files.h"
@@ -15,7 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr const char* kIndex = "model_index.json";
 constexpr const char* kConfig = "config.json";
-constexpr const char* kPeftFile = "adapter_model.safetensors";
 
 /// A network is described by its config. A tokenizer or a scheduler takes all of its files.
 bool describes_part(const fs::path& name, const HubFolder& model) {
@@ -104,10 +104,9 @@ fs::path local_file(const std::string& place, const std::string& name) {
     file /= only_adapter(HubFolder(HubAddress::parse(place)));
   }
   std::vector<std::string> names = {file};
-  const fs::path config = file.parent_path() / "adapter_config.json";
-  const fs::path configured = file.parent_path() / kPeftFile;
-  if (repository.has(config) && (file == configured || !repository.has(configured))) {
-    names.push_back(config);
+  if (const auto config =
+          config_beside(file, [&](const fs::path& each) { return repository.has(each); })) {
+    names.push_back(*config);
   }
   repository.fetch_weights(names);
   return repository.path() / file;

@@ -24,6 +24,13 @@ void visit_inputs(nlohmann::json& request, const PathVisitor& visit) {
   }
 }
 
+void erase_inputs(nlohmann::json& request) {
+  request.erase(kConditionsKey);
+  for (const char* key : kInputKeys) {
+    request.erase(key);
+  }
+}
+
 void visit_adapters(nlohmann::json& request, const PathVisitor& visit) {
   if (!request.contains(kAdaptersKey)) {
     return;

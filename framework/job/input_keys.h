@@ -21,6 +21,7 @@ using PathVisitor = std::function<void(std::string& path)>;
 void visit_paths(nlohmann::json& table, const char* key, const PathVisitor& visit);
 /// Every file that a request names to be read.
 void visit_inputs(nlohmann::json& request, const PathVisitor& visit);
+void erase_inputs(nlohmann::json& request);
 /// The path of each of a request's adapters.
 void visit_adapters(nlohmann::json& request, const PathVisitor& visit);
 

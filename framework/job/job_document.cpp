@@ -1,15 +1,14 @@
 #include "framework/job/job_document.h"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
-#include <charconv>
 #include <random>
 
 #include "framework/hub/address.h"
 #include "framework/job/input_keys.h"
+#include "framework/job/toml_text.h"
+#include "framework/system/environment.h"
+#include "framework/system/text.h"
 #include "weft/error.h"
-#include "weft/files.h"
 
 namespace weft {
 namespace {
@@ -26,52 +25,23 @@ void erase_key(json& tables, const char* table, const char* key) {
   }
 }
 
-json to_json(const toml::node& node) {
-  return node.visit([]<class Node>(const Node& value) -> json {
-    if constexpr (toml::is_table<Node>) {
-      json table = json::object();
-      for (const auto& [key, item] : value) {
-        table[std::string(key.str())] = to_json(item);
-      }
-      return table;
-    } else if constexpr (toml::is_array<Node>) {
-      json list = json::array();
-      std::ranges::transform(value, std::back_inserter(list), to_json);
-      return list;
-    } else if constexpr (toml::is_date<Node> || toml::is_time<Node> || toml::is_date_time<Node>) {
-      return concat(*value);
-    } else {
-      return *value;
-    }
-  });
-}
-
-json parse_value(const std::string& text) {
-  try {
-    const toml::table table = toml::parse("value = " + text);
-    return table.size() == 1 ? to_json(*table.get("value")) : json(text);
-  } catch (const toml::parse_error&) {
-    return text;
-  }
-}
-
 /// Follows `rest`, the part of `key` that lies below `node`.
 void assign(json& node, std::string_view rest, const json& value, const std::string& key) {
   const size_t dot = rest.find('.');
   const std::string_view name = rest.substr(0, dot);
   json* child = nullptr;
   if (node.is_array()) {
-    size_t index = 0;
-    if (std::from_chars(name.begin(), name.end(), index).ptr != name.end()) {
+    const auto index = number_in<size_t>(name);
+    if (!index) {
       for (json& item : node) {
         assign(item, rest, value, key);
       }
       return;
     }
-    if (index >= node.size()) {
+    if (*index >= node.size()) {
       throw InputError("--set ", key, ": there are ", node.size(), " items, counted from 0");
     }
-    child = &node[index];
+    child = &node[*index];
   } else if (node.is_object() || node.is_null()) {
     child = &node[std::string(name)];
   } else {
@@ -128,12 +98,7 @@ JobDocument::JobDocument() : tables_({{"request", json::array({json::object()})}
 JobDocument JobDocument::from_toml(const fs::path& file) {
   JobDocument document;
   document.file_ = file;
-  try {
-    document.tables_ = to_json(toml::parse(read_file(file)));
-  } catch (const toml::parse_error& error) {
-    throw InputError(file.string(), ":", error.source().begin.line, ":",
-                     error.source().begin.column, ": not valid TOML: ", error.description());
-  }
+  document.tables_ = read_toml(file);
   require_request_list(document.tables_["request"], file);
   document.resolve_paths(fs::absolute(file).parent_path());
   return document;
@@ -145,6 +110,9 @@ void JobDocument::set(const std::string& key, const json& value) {
   } catch (const json::type_error&) {
     throw InputError("the value given for ", key, " is not UTF-8 text");
   }
+  if (std::ranges::count(key, '.') >= kMostKeyParts) {
+    throw InputError("--set: expected a key of at most ", kMostKeyParts, " parts");
+  }
   assign(tables_, key, value, key);
   require_request_list(tables_["request"], "--set " + key);
   resolve_paths(fs::current_path());
@@ -155,14 +123,11 @@ void JobDocument::set(const std::string& assignment) {
   if (equals == std::string::npos || equals == 0) {
     throw InputError("--set ", assignment, ": expected KEY=VALUE, such as parallel.ranks=2");
   }
-  set(assignment.substr(0, equals), parse_value(assignment.substr(equals + 1)));
+  set(assignment.substr(0, equals), toml_value_or_text(assignment.substr(equals + 1)));
 }
 
 void JobDocument::resolve_paths(const fs::path& base) {
-  const auto resolve = [&, home = std::getenv("HOME")](std::string& path) {
-    path =
-        path.starts_with("~/") && home != nullptr ? home + path.substr(1) : (base / path).string();
-  };
+  const auto resolve = [&](std::string& path) { path = base / with_home(path); };
   visit_requests(tables_, [&](json& request) {
     visit_paths(request, "output", resolve);
     visit_inputs(request, resolve);

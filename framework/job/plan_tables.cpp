@@ -19,7 +19,7 @@ TokenAxis read_axis(const Settings& table) {
 std::vector<Settings> read_list(const Settings& table, const std::string& key) {
   std::vector<Settings> items = table.tables(key);
   if (items.empty()) {
-    throw table.error(key, "missing; expected a list of tables, as weft plan prints it");
+    throw table.missing(key, "a list of tables, as weft plan prints it");
   }
   return items;
 }

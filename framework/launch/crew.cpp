@@ -5,6 +5,7 @@
 
 #include "framework/launch/launched_rank.h"
 #include "framework/launch/supervised_rank.h"
+#include "framework/system/environment.h"
 
 namespace weft {
 

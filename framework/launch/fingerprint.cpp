@@ -83,7 +83,11 @@ Fingerprint job_fingerprint(const JobDocument& document) {
   std::vector<nlohmann::json> requests = document.tables()["request"];
   requests.push_back(document.tables().value("defaults", nlohmann::json()));
   for (nlohmann::json& request : requests) {
-    visit_inputs(request, [&](const std::string& path) { print[path] = file_summary(path); });
+    visit_inputs(request, [&](const std::string& path) {
+      if (!print.contains(path)) {
+        print[path] = file_summary(path);
+      }
+    });
   }
   return print;
 }

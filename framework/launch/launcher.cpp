@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <boost/crc.hpp>
-#include <charconv>
 #include <regex>
 
+#include "framework/system/text.h"
 #include "weft/settings.h"
 
 namespace weft {
@@ -29,12 +29,10 @@ constexpr std::array<Convention, 4> kConventions = {{
     {"srun", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"},
 }};
 
-int64_t number_in(const Environment& environment, const char* name, Bounds<int64_t> bounds) {
+int64_t read_number(const Environment& environment, const char* name, Bounds<int64_t> bounds) {
   const std::string text = environment(name).value_or("");
-  const char* end = text.data() + text.size();
-  int64_t number = -1;
-  if (std::from_chars(text.data(), end, number).ptr != end || number < bounds.min ||
-      number > bounds.max) {
+  const int64_t number = number_in<int64_t>(text).value_or(-1);
+  if (number < bounds.min || number > bounds.max) {
     throw InputError(name, ": expected a number from ", bounds.min, " to ", bounds.max, ", found ",
                      text);
   }
@@ -76,7 +74,7 @@ std::string host_of(const Launch& launch, const Environment& environment) {
 /// Unless one is given, a port that differs from run to run, below those that Linux hands out.
 uint16_t port_of(const Launch& launch, const Environment& environment) {
   if (environment("MASTER_PORT")) {
-    return number_in(environment, "MASTER_PORT", {1, 65535});
+    return read_number(environment, "MASTER_PORT", {1, 65535});
   }
   boost::crc_32_type run;
   for (const char* name :
@@ -88,16 +86,16 @@ uint16_t port_of(const Launch& launch, const Environment& environment) {
 }
 
 std::optional<Launch> read_launch(const Convention& convention, const Environment& environment) {
-  const int64_t size = number_in(environment, convention.size, {1, 1 << 20});
+  const int64_t size = read_number(environment, convention.size, {1, 1 << 20});
   if (size == 1) {
     return std::nullopt;
   }
   const bool is_torchrun = convention.launcher == "torchrun";
   const auto threads = environment("OMP_NUM_THREADS");
   Launch launch{.launcher = std::string(convention.launcher),
-                .rank = number_in(environment, convention.rank, {0, size - 1}),
+                .rank = read_number(environment, convention.rank, {0, size - 1}),
                 .size = size,
-                .local_rank = number_in(environment, convention.local_rank, {0, size - 1}),
+                .local_rank = read_number(environment, convention.local_rank, {0, size - 1}),
                 .one_machine = environment(convention.local_size) == std::to_string(size),
                 .has_store = is_torchrun && environment("TORCHELASTIC_USE_AGENT_STORE") == "True",
                 // torchrun makes it 1 wherever it was not set.
@@ -108,11 +106,6 @@ std::optional<Launch> read_launch(const Convention& convention, const Environmen
 }
 
 }  // namespace
-
-std::optional<std::string> process_variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
-}
 
 std::optional<Launch> find_launch(const Environment& environment, bool terminal) {
   const std::string choice = environment("WEFT_LAUNCHER").value_or("auto");

@@ -26,7 +26,6 @@ struct Launch {
 
 /// Gives a variable's value, unless it is unset or empty.
 using Environment = std::function<std::optional<std::string>(const std::string& name)>;
-std::optional<std::string> process_variable(const std::string& name);
 
 /// Nothing unless a launcher started this very process, and others with it. A batch script, a
 /// container or a `terminal` of srun's has only some of the variables, or inherits them.

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "framework/launch/launcher.h"
+#include "framework/system/environment.h"
 #include "weft/error.h"
 
 namespace weft {

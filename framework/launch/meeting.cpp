@@ -9,6 +9,7 @@
 #include "framework/launch/interrupt.h"
 #include "framework/launch/waiting.h"
 #include "framework/parallel/backends.h"
+#include "framework/system/environment.h"
 #include "weft/error.h"
 
 namespace weft {

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "framework/launch/interrupt.h"
-#include "framework/media/child_process.h"
+#include "framework/system/child_process.h"
 #include "weft/error.h"
 
 namespace weft {

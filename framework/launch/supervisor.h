@@ -6,7 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "framework/launch/referee.h"
-#include "framework/media/scratch_folder.h"
+#include "framework/system/scratch_folder.h"
 
 namespace weft {
 

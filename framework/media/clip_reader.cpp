@@ -6,9 +6,9 @@
 #include <fstream>
 #include <regex>
 
-#include "framework/media/child_process.h"
 #include "framework/media/stored_picture.h"
-#include "framework/weights/mapped_file.h"
+#include "framework/system/child_process.h"
+#include "framework/system/mapped_file.h"
 #include "weft/files.h"
 
 namespace weft {

@@ -103,6 +103,11 @@ void inks_to_rgb(const std::vector<uint8_t>& cmyk, std::vector<uint8_t>& rgb) {
 
 }  // namespace
 
+int64_t pixels_in_jpeg(std::string_view file) {
+  const Header header = read_header(file);
+  return int64_t{header.height} * header.width;
+}
+
 StoredPicture decode_jpeg(std::string_view file) {
   const Header header = read_header(file);
   if (header.height == 0 || header.width == 0) {

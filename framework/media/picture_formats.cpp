@@ -39,7 +39,9 @@ std::string encode_png(const RgbPicture& picture, const std::string& settings) {
   png_set_write_fn(writer.png, &bytes, append, [](png_structp /*png*/) {});
   png_set_IHDR(writer.png, writer.info, picture.width, picture.height, 8, PNG_COLOR_TYPE_RGB,
                PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-  png_set_compression_level(writer.png, 3);  // higher levels take several times as long on photos
+  // To try each filter, at a higher level, takes three times as long for 4% of a photo's size.
+  png_set_filter(writer.png, PNG_FILTER_TYPE_DEFAULT, PNG_FILTER_UP);
+  png_set_compression_level(writer.png, 1);
 
   png_text text{};
   text.compression = PNG_ITXT_COMPRESSION_NONE;

@@ -4,15 +4,19 @@
 
 #include <array>
 
+#include "framework/media/backdrop.h"
 #include "framework/media/orientation.h"
 #include "framework/media/stored_picture.h"
-#include "framework/weights/mapped_file.h"
+#include "framework/system/mapped_file.h"
+#include "framework/system/text.h"
 #include "weft/error.h"
 
 namespace weft {
 namespace {
 
 using namespace std::string_view_literals;
+
+constexpr size_t kLargestPictureFile = 1 << 30;
 
 struct Signature {
   size_t offset;
@@ -48,6 +52,10 @@ std::string describe_other(std::string_view file) {
 }
 
 StoredPicture decode(std::string_view file) {
+  if (file.size() > kLargestPictureFile) {
+    throw InputError("expected a picture of at most 1 GiB, found ",
+                     size_text(static_cast<double>(file.size())));
+  }
   if (kPng.matches(file)) {
     return decode_png(file);
   }
@@ -60,9 +68,11 @@ StoredPicture decode(std::string_view file) {
   throw InputError("expected a PNG, JPEG or WebP picture, but the file ", describe_other(file));
 }
 
-Tensor upright_copy(StoredPicture picture) {
+Tensor upright(StoredPicture picture) {
   const Orientation orientation = orientation_of(picture.exif, picture.xmp);
-  Tensor pixels = at::from_blob(picture.rgb.data(), {picture.height, picture.width, 3}, at::kByte);
+  const auto rgb = std::make_shared<std::vector<uint8_t>>(std::move(picture.rgb));
+  Tensor pixels = at::from_blob(
+      rgb->data(), {picture.height, picture.width, 3}, [rgb](void* /*data*/) {}, at::kByte);
   if (orientation.transpose) {
     pixels = pixels.transpose(0, 1);
   }
@@ -72,7 +82,7 @@ Tensor upright_copy(StoredPicture picture) {
   if (orientation.flip_left_right) {
     pixels = pixels.flip(1);
   }
-  return pixels.clone(at::MemoryFormat::Contiguous);
+  return pixels.contiguous();
 }
 
 }  // namespace
@@ -80,15 +90,25 @@ Tensor upright_copy(StoredPicture picture) {
 Tensor read_picture(const std::filesystem::path& file) {
   const MappedFile mapped(file);
   try {
-    return upright_copy(decode(mapped.bytes()));
+    StoredPicture picture = decode(mapped.bytes());
+    add_backdrop_if_needed(picture);
+    return upright(std::move(picture));
   } catch (const InputError& cause) {
     throw InputError(file.string(), ": ", cause.what());
   }
 }
 
+int64_t pixels_in(std::string_view file) {
+  return kPng.matches(file)    ? pixels_in_png(file)
+         : kJpeg.matches(file) ? pixels_in_jpeg(file)
+         : kWebp.matches(file) ? pixels_in_webp(file)
+                               : 0;
+}
+
 bool is_picture(const std::filesystem::path& file) {
+  constexpr size_t kLargestMetadata = 64 << 20;
   const MappedFile mapped(file);
-  const std::string_view bytes = mapped.bytes();
+  const std::string_view bytes = mapped.bytes().substr(0, kLargestMetadata);  // before the frames
   const auto has = [&](std::string_view chunk) { return bytes.contains(chunk); };
   // The chunks that announce an animation, with their lengths.
   return kJpeg.matches(bytes) || (kPng.matches(bytes) && !has("\0\0\0\10acTL"sv)) ||

@@ -1,37 +1,11 @@
-#include <png.h>
-
 #include <charconv>
 #include <span>
 
+#include "framework/media/png_reader.h"
 #include "framework/media/stored_picture.h"
 
 namespace weft {
 namespace {
-
-class PngReader {
- public:
-  PngReader() = default;
-  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
-  PngReader(const PngReader&) = delete;
-  PngReader& operator=(const PngReader&) = delete;
-
-  png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, fail, ignore);
-  png_infop info = png_create_info_struct(png);
-
- private:
-  static void fail(png_structp /*png*/, png_const_charp message) {
-    throw InputError("cannot decode the PNG: ", message);
-  }
-  static void ignore(png_structp /*png*/, png_const_charp /*warning*/) {}
-};
-
-void take_bytes(png_structp png, png_bytep destination, size_t size) {
-  auto& unread = *static_cast<std::string_view*>(png_get_io_ptr(png));
-  if (size > unread.size()) {
-    png_error(png, "the file is truncated");
-  }
-  unread.remove_prefix(unread.copy(reinterpret_cast<char*>(destination), size));
-}
 
 /// ImageMagick keeps EXIF as text: three lines of heading, then lines of hexadecimal.
 std::string bytes_of_raw_profile(const std::string& text) {
@@ -50,7 +24,7 @@ std::string bytes_of_raw_profile(const std::string& text) {
 
 void copy_metadata(const PngReader& reader, StoredPicture& picture) {
   png_textp texts = nullptr;
-  const int count = png_get_text(reader.png, reader.info, &texts, nullptr);
+  const int count = png_get_text(reader.png(), reader.info(), &texts, nullptr);
   for (const png_text& text : std::span(texts, count)) {
     const std::string_view key = text.key;
     if (key == "XML:com.adobe.xmp") {
@@ -61,34 +35,29 @@ void copy_metadata(const PngReader& reader, StoredPicture& picture) {
   }
   png_bytep exif = nullptr;
   png_uint_32 size = 0;
-  if (png_get_eXIf_1(reader.png, reader.info, &size, &exif) != 0) {
+  if (png_get_eXIf_1(reader.png(), reader.info(), &size, &exif) != 0) {
     picture.exif.assign(exif, exif + size);
   }
 }
 
 }  // namespace
 
+int64_t pixels_in_png(std::string_view file) {
+  const PngReader reader(file);
+  return reader.height() * reader.width();
+}
+
 StoredPicture decode_png(std::string_view file) {
-  const PngReader reader;
-  png_set_read_fn(reader.png, &file, take_bytes);
-  png_set_user_limits(reader.png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);  // ours is on the area
-  png_read_info(reader.png, reader.info);
-  StoredPicture picture(png_get_image_height(reader.png, reader.info),
-                        png_get_image_width(reader.png, reader.info));
-
-  png_set_expand(reader.png);
-  png_set_strip_16(reader.png);
-  png_set_strip_alpha(reader.png);
-  png_set_gray_to_rgb(reader.png);
-  const int passes = png_set_interlace_handling(reader.png);
-  png_read_update_info(reader.png, reader.info);
-  for (int pass = 0; pass < passes; ++pass) {
-    for (int64_t row = 0; row < picture.height; ++row) {
-      png_read_row(reader.png, &picture.rgb[row * picture.width * 3], nullptr);
-    }
+  const PngReader reader(file);
+  StoredPicture picture(reader.height(), reader.width());
+  if (reader.has_alpha()) {
+    std::vector<uint8_t> rgba(4 * picture.height * picture.width);
+    reader.read(rgba.data());
+    picture.take_rgba(rgba.data());
+  } else {
+    reader.read(picture.rgb.data());
   }
-
-  png_read_end(reader.png, reader.info);  // metadata may follow the pixels
+  png_read_end(reader.png(), reader.info());  // metadata may follow the pixels
   copy_metadata(reader, picture);
   return picture;
 }

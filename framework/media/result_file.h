@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "framework/media/descriptor.h"
 #include "framework/media/file_format.h"
+#include "framework/system/descriptor.h"
 #include "weft/pipeline.h"
 
 namespace weft {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "framework/media/child_process.h"
 #include "framework/media/file_format.h"
+#include "framework/system/child_process.h"
 
 namespace weft {
 

@@ -1,6 +1,5 @@
 #include <webp/demux.h>
 
-#include <algorithm>
 #include <memory>
 
 #include "framework/media/stored_picture.h"
@@ -14,6 +13,17 @@ void require_sound(bool sound) {
   }
 }
 
+WebPData data_of(std::string_view file) {
+  return {reinterpret_cast<const uint8_t*>(file.data()), file.size()};
+}
+
+std::pair<int, int> sides_of(const WebPData& data) {
+  int width = 0;
+  int height = 0;
+  require_sound(WebPGetInfo(data.bytes, data.size, &width, &height) != 0);
+  return {height, width};
+}
+
 /// Empty if the file has no such chunk.
 std::string chunk_of(const WebPAnimDecoder* decoder, const char* name) {
   WebPChunkIterator found{};
@@ -25,11 +35,14 @@ std::string chunk_of(const WebPAnimDecoder* decoder, const char* name) {
 
 }  // namespace
 
+int64_t pixels_in_webp(std::string_view file) {
+  const auto [height, width] = sides_of(data_of(file));
+  return int64_t{height} * width;
+}
+
 StoredPicture decode_webp(std::string_view file) {
-  const WebPData data{reinterpret_cast<const uint8_t*>(file.data()), file.size()};
-  int width = 0;
-  int height = 0;
-  require_sound(WebPGetInfo(data.bytes, data.size, &width, &height) != 0);
+  const WebPData data = data_of(file);
+  const auto [height, width] = sides_of(data);
   StoredPicture picture(height, width);
 
   // To this decoder, a still picture is an animation of one frame.
@@ -38,9 +51,7 @@ StoredPicture decode_webp(std::string_view file) {
   uint8_t* rgba = nullptr;
   int timestamp = 0;
   require_sound(decoder && WebPAnimDecoderGetNext(decoder.get(), &rgba, &timestamp) != 0);
-  for (int64_t pixel = 0; pixel < picture.height * picture.width; ++pixel) {
-    std::copy_n(&rgba[pixel * 4], 3, &picture.rgb[pixel * 3]);
-  }
+  picture.take_rgba(rgba);
   picture.exif = chunk_of(decoder.get(), "EXIF");
   picture.xmp = chunk_of(decoder.get(), "XMP ");
   return picture;

@@ -3,6 +3,7 @@
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "framework/plugins/shared_library.h"
+#include "framework/system/environment.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -15,12 +16,12 @@ GlooDevices gloo_devices(const std::optional<std::string>& address) {
   if (!address) {
     return {ProcessGroupGloo::createDeviceForInterface("lo")};
   }
-  const char* chosen = std::getenv("GLOO_SOCKET_IFNAME");
-  if (chosen == nullptr || *chosen == '\0') {
+  const auto chosen = process_variable("GLOO_SOCKET_IFNAME");
+  if (!chosen) {
     return {ProcessGroupGloo::createDeviceForHostname(*address)};
   }
   GlooDevices devices;
-  std::istringstream names(chosen);
+  std::istringstream names(*chosen);
   for (std::string name; std::getline(names, name, ',');) {
     try {
       devices.push_back(ProcessGroupGloo::createDeviceForInterface(name));

@@ -8,10 +8,10 @@ namespace weft {
 /// Tokens that attend, as one rank or several hold them.
 struct Stretch {
   int64_t tokens = 0;
-  std::vector<TokenRange> context = {};
+  std::vector<Range> context = {};
 
   void append(const Stretch& next) {
-    for (const TokenRange& range : next.context) {
+    for (const Range& range : next.context) {
       context.push_back({tokens + range.first, tokens + range.last});
     }
     tokens += next.tokens;

@@ -5,20 +5,9 @@
 #include <numeric>
 #include <vector>
 
+#include "weft/range.h"
+
 namespace weft {
-
-/// The indices from `first` up to `last`.
-struct Range {
-  int64_t first = 0;
-  int64_t last = 0;
-
-  int64_t size() const { return last - first; }
-  /// The part of `other` that lies in this, counted from this one's start.
-  Range part(Range other) const {
-    return {std::clamp(other.first, first, last) - first,
-            std::clamp(other.last, first, last) - first};
-  }
-};
 
 /// Divides `total` among ranks in whole units, as evenly as can be. A share may be zero.
 inline std::vector<int64_t> shares_of(int64_t total, int64_t ranks, int64_t unit = 1) {

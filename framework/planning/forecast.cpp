@@ -4,6 +4,8 @@
 #include <ATen/ops/tensor.h>
 #include <c10/core/InferenceMode.h>
 
+#include "framework/engine/input_files.h"
+#include "framework/engine/order_settings.h"
 #include "framework/engine/submodules.h"
 #include "framework/job/input_keys.h"
 #include "framework/planning/dry_ops.h"
@@ -156,6 +158,7 @@ Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& ro
 Forecast DryRun::run(const Layout& layout, int64_t rank, const std::set<Role>& roles) {
   complete_meta_kernels();
   const c10::InferenceMode inference;
+  const BlankClips blank_clips;
   Timeline timeline(*hardware_);
   const DryOps ops(timeline);
   Forecast forecast;

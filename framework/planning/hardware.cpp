@@ -121,7 +121,7 @@ Hardware::Hardware(const Job& job, const Device& device, std::optional<int64_t> 
   launch = figures.launch_us * 1e-6;
   table.refuse_unknown_keys();
   if (!is_cpu && table.set_by_user("cores")) {
-    throw table.error("cores", "only a CPU has them, and this is an " + name);
+    throw table.error("cores", "only a CPU has them, and the hardware is " + name);
   }
 }
 
@@ -141,12 +141,6 @@ double Hardware::in_format(double rate, at::ScalarType dtype) const {
   }
   const bool is_wide = dtype == at::kFloat || (is_cpu && dtype == at::kHalf);
   return is_wide ? rate * float32_share : rate;
-}
-
-std::string size_text(double bytes) {
-  const bool is_large = bytes >= 0x1p30;
-  return is_large ? std::format("{:.1f} GiB", bytes / 0x1p30)
-                  : std::format("{:.1f} MiB", bytes / 0x1p20);
 }
 
 std::unique_ptr<Device> described_device(const Job& job) {

@@ -36,9 +36,6 @@ struct Hardware {
   double launch;        // of a kernel
 };
 
-/// "512.0 MiB", "7.5 GiB".
-std::string size_text(double bytes);
-
 /// A stand-in for the GPU that the job's [hardware] table names, which can only be planned for.
 /// Null if the table names none.
 std::unique_ptr<Device> described_device(const Job& job);

@@ -1,5 +1,7 @@
 #include "framework/planning/planner.h"
 
+#include "framework/system/text.h"
+
 namespace weft {
 namespace {
 

@@ -9,6 +9,7 @@
 #include "framework/plugins/stamp.h"
 #include "framework/sampling/flow_match_euler.h"
 #include "framework/sampling/unipc.h"
+#include "framework/system/environment.h"
 #include "kernels/cpu/cpu_device.h"
 #include "kernels/cpu/cpu_ops.h"
 #include "kernels/cpu/flash_attention.h"
@@ -29,7 +30,7 @@ Registry::Registry() {
   Registrar registrar;
   registrar.scheduler<FlowMatchEuler>("FlowMatchEulerDiscreteScheduler");
   registrar.scheduler<UniPc>("UniPCMultistepScheduler");
-  registrar.cache_method<DbCache>("dbcache");
+  register_db_cache(registrar);
   registrar.device<cpu::CpuDevice>("cpu");
   registrar.op_backend<cpu::CpuOps>("cpu");
   registrar.attention_backend<SdpaAttention>("sdpa", /*preference=*/10);
@@ -145,8 +146,7 @@ Registry discover_plugins(const std::vector<std::string>& folders) {
     }
     registry.load_folder(folder);
   }
-  const char* search_path = std::getenv("WEFT_PLUGIN_PATH");
-  std::istringstream entries(search_path != nullptr ? search_path : "");
+  std::istringstream entries(process_variable("WEFT_PLUGIN_PATH").value_or(""));
   for (std::string folder; std::getline(entries, folder, ':');) {
     if (!folder.empty()) {  // an empty entry must not mean the working directory
       registry.load_folder(folder);

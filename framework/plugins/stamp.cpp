@@ -6,7 +6,7 @@
 #include <sstream>
 #include <vector>
 
-#include "framework/weights/mapped_file.h"
+#include "framework/system/mapped_file.h"
 #include "weft/error.h"
 #include "weft/stamp.h"
 
@@ -35,6 +35,10 @@ struct NoteKind {
 };
 
 std::string_view find_note(std::string_view notes, size_t alignment, NoteKind kind) {
+  constexpr size_t kMostBytes = 1 << 20;
+  if (notes.size() > kMostBytes) {
+    throw std::runtime_error("its notes are above the limit of 1 MiB");
+  }
   const auto aligned = [&](size_t size) { return (size + alignment - 1) / alignment * alignment; };
   for (size_t offset = 0; offset + sizeof(Elf64_Nhdr) <= notes.size();) {
     const auto note = read_at<Elf64_Nhdr>(notes, offset);

@@ -2,6 +2,7 @@
 
 #include "framework/parallel/mesh.h"
 #include "weft/device.h"
+#include "weft/range.h"
 
 namespace weft {
 
@@ -10,8 +11,6 @@ namespace weft {
 /// write one set of tokens, and last as long as the branch.
 class BlockGraphs {
  public:
-  using Range = std::pair<int64_t, int64_t>;
-
   BlockGraphs(Device& device, Mesh mesh) : device_(&device), mesh_(std::move(mesh)) {}
 
   /// `blocks` must do the same whenever `range` is the same.

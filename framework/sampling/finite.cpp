@@ -8,10 +8,11 @@ Tensor all_finite(const Tensor& x) { return x.is_meta() ? x : x.isfinite().all()
 
 void require_finite(const Tensor& finite, const std::string& stage, at::ScalarType dtype) {
   if (!finite.is_meta() && !finite.item<bool>()) {
-    throw std::runtime_error(
+    throw NotFinite(
         concat("NaN or infinity in ", stage, ". ",
-               dtype == at::kHalf ? "float16 may have overflowed; try bfloat16."
-                                  : "Its weights may be damaged, or a setting far out of range."));
+               dtype == at::kHalf
+                   ? "float16 may have overflowed; try bfloat16."
+                   : "Its weights or an adapter may be damaged, or a setting far out of range."));
   }
 }
 

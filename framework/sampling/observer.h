@@ -32,4 +32,21 @@ class Observer {
   virtual void poll() {}
 };
 
+/// Passes on to another all that it does not override.
+class Relay : public Observer {
+ public:
+  explicit Relay(Observer& next) : next_(&next) {}
+
+  void begin(const std::string& stage) override { next_->begin(stage); }
+  void stepped(int64_t done, int64_t total) override { next_->stepped(done, total); }
+  void decoded(const std::string& unit, int64_t done, int64_t total) override {
+    next_->decoded(unit, done, total);
+  }
+  void ran_block(const BlockResult& result) override { next_->ran_block(result); }
+  void poll() override { next_->poll(); }
+
+ private:
+  Observer* next_;
+};
+
 }  // namespace weft

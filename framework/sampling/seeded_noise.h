@@ -32,11 +32,7 @@ class SeededNoise : public Noise {
   void resume(const std::string& state);
 
  private:
-  Tensor draw_in(at::ScalarType dtype, at::IntArrayRef shape) {
-    std::vector<int64_t> batch = shape.vec();
-    batch.insert(batch.begin(), draw_.count);
-    return at::randn(batch, generator_, dtype)[draw_.index].to(at::kFloat).to(model_.device);
-  }
+  Tensor draw_in(at::ScalarType dtype, at::IntArrayRef shape);
 
   Draw draw_;
   Placement model_;

@@ -96,7 +96,11 @@ json& place_of(const std::string& name, json& fields, Allowance& allowance) {
 void add_part(std::string_view part, json& fields, Allowance& allowance) {
   const size_t gap = part.substr(0, kLongestPartHeader).find("\r\n\r\n");
   const std::string_view header = part.substr(0, gap);
-  const auto name = gap != std::string::npos ? parameter(header, "name") : std::nullopt;
+  if (gap == std::string::npos) {
+    throw InputError("expected a header of at most ", kLongestPartHeader,
+                     " bytes in each part of the form");
+  }
+  const auto name = parameter(header, "name");
   if (!name) {
     throw InputError("a part of the form has no name");
   }

@@ -29,7 +29,7 @@ double seconds_since_end(const Entry& entry) {
 bool is_spent(const Entry& entry) {
   const Standing standing = entry.ticket->standing();
   return entry.is_stored && standing.has_ended() &&
-         (standing.phase != Phase::completed || entry.downloads >= entry.ticket->summary().count);
+         (standing.phase != Phase::completed || entry.is_fetched());
 }
 
 int64_t stored_bytes_of(const Ticket& ticket) {
@@ -101,6 +101,7 @@ std::shared_ptr<Entry> Ledger::add(const Submission& submission, CheckedRequest 
   entry->is_stored = submission.is_stored;
   entry->prompt = prompt.is_string() ? prompt.get<std::string>() : "";
   entry->created_at = std::time(nullptr);
+  entry->fetched = std::vector<std::atomic<bool>>(request.summary.count);
   const std::lock_guard lock(mutex_);
   require_place_in_queue();
   if (std::ranges::contains(entries_, entry->id, &Entry::id)) {
@@ -139,8 +140,7 @@ void Ledger::remove(const std::shared_ptr<Entry>& entry) {
 bool Ledger::is_drained() {
   return std::ranges::all_of(entries(), [](const std::shared_ptr<Entry>& entry) {
     // A client that polls has yet to learn of a failure too.
-    return entry->is_stored && (entry->downloads >= entry->ticket->summary().count ||
-                                seconds_since_end(*entry) > kSecondsToFetch);
+    return entry->is_stored && (entry->is_fetched() || seconds_since_end(*entry) > kSecondsToFetch);
   });
 }
 

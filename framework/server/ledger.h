@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <list>
 
@@ -9,6 +10,8 @@ namespace weft {
 
 /// A request that the server has accepted.
 struct Entry {
+  bool is_fetched() const { return std::ranges::all_of(fetched, std::identity()); }
+
   std::string id;
   std::string secret;  // in the addresses of its results, which need no API key
   Endpoint endpoint;
@@ -16,8 +19,8 @@ struct Entry {
   std::string prompt;
   int64_t created_at;  // in Unix time
   std::shared_ptr<Ticket> ticket = nullptr;
-  std::atomic<int64_t> downloads = 0;
-  int64_t bytes = 0;  // of its results; the ledger's own
+  std::vector<std::atomic<bool>> fetched;  // by result
+  int64_t bytes = 0;                       // of its results; the ledger's own
 };
 
 struct Tally {

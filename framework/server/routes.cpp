@@ -10,7 +10,7 @@
 #include "framework/server/page.h"
 #include "framework/server/views.h"
 #include "framework/session/failure.h"
-#include "framework/session/progress.h"
+#include "framework/system/text.h"
 
 namespace weft {
 namespace {
@@ -45,13 +45,11 @@ std::string unescaped(const std::string& name) {
 }
 
 int64_t whole_number(const std::string& text, const std::string& name, Bounds<int64_t> bounds) {
-  int64_t number = 0;
-  const char* end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, number).ptr != end || text.empty() || number < bounds.min ||
-      number > bounds.max) {
+  const auto number = number_in<int64_t>(text);
+  if (!number || *number < bounds.min || *number > bounds.max) {
     throw InputError(name, ": expected ", bounds.min, " to ", bounds.max);
   }
-  return number;
+  return *number;
 }
 
 void respond(Exchange& exchange, const json& value, int status = 200) {
@@ -117,7 +115,9 @@ void send_result(Exchange& exchange, Entry& entry, const std::string& number) {
                             : format == "mp4"       ? "video/mp4"
                                                     : "image/" + format,
                     .file = ticket.file(index)});
-  entry.downloads += exchange.method() == "GET" ? 1 : 0;
+  if (exchange.method() == "GET") {
+    entry.fetched[index] = true;
+  }
 }
 
 }  // namespace

@@ -1,12 +1,12 @@
 #include "framework/server/translation.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "framework/job/input_keys.h"
 #include "framework/media/alpha_mask.h"
 #include "framework/server/uploads.h"
+#include "framework/system/text.h"
 
 namespace weft {
 namespace {
@@ -33,13 +33,6 @@ void require_short_texts(const json& value, const std::string& key) {
       require_short_texts(item.value(), value.is_object() ? item.key() : key);
     }
   }
-}
-
-template <class Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 /// The tables of `lora` for a name from the job's list, or for a table of a name and a scale.

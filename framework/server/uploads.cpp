@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "framework/job/input_keys.h"
+#include "framework/media/picture_reader.h"
 #include "framework/server/base64.h"
 #include "weft/error.h"
 
@@ -13,6 +14,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int kMostFiles = 256;
+constexpr int64_t kMostPixels = 600'000'000;  // as many frames of 1920x1080 fit
 
 class Uploads {
  public:
@@ -23,7 +25,7 @@ class Uploads {
       for (json& item : value) {
         store_all_in(item, key);
       }
-    } else if (is_input && !value.is_null()) {
+    } else if (is_input && !value.is_null() && !value.is_number()) {  // as in cache.mask
       value = store(key, uploaded_bytes(key, value));
     } else if (value.is_object()) {
       for (const auto& item : value.items()) {
@@ -42,6 +44,14 @@ class Uploads {
     if (++files_ > kMostFiles) {
       throw InputError(key, ": expected at most ", kMostFiles, " files in all");
     }
+    try {
+      pixels_ += pixels_in(bytes);
+    } catch (const InputError& cause) {
+      throw InputError(key, ": ", cause.what());
+    }
+    if (pixels_ > kMostPixels) {
+      throw InputError(key, ": expected pictures of at most ", kMostPixels, " pixels in all");
+    }
     folder = folder ? folder : std::make_shared<ScratchFolder>();
     const std::filesystem::path file = folder->path() / concat("upload-", files_);
     if (!(std::ofstream(file, std::ios::binary) << bytes << std::flush)) {
@@ -51,6 +61,7 @@ class Uploads {
   }
 
   int files_ = 0;
+  int64_t pixels_ = 0;
 };
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/media/scratch_folder.h"
+#include "framework/system/scratch_folder.h"
 
 namespace weft {
 

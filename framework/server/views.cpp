@@ -6,7 +6,8 @@
 #include <cstring>
 
 #include "framework/server/base64.h"
-#include "framework/weights/mapped_file.h"
+#include "framework/system/mapped_file.h"
+#include "framework/system/text.h"
 
 namespace weft {
 namespace {
@@ -23,10 +24,6 @@ int64_t percent_of(const Standing& standing, const Summary& summary) {
 }
 
 }  // namespace
-
-std::string json_text(const json& value) {
-  return value.dump(-1, ' ', false, json::error_handler_t::replace);
-}
 
 std::string without_folders(std::string message, std::vector<std::string> known_paths) {
   // Known ones may hold spaces. The longest go first, as they may begin with the others.

@@ -5,9 +5,6 @@
 // The JSON in which clients see the server's things: OpenAI's fields, with weft's beside them.
 namespace weft {
 
-/// Text that is not UTF-8 is repaired.
-std::string json_text(const nlohmann::json& value);
-
 /// A message less the folders of this machine that it names.
 std::string without_folders(std::string message, std::vector<std::string> known_paths);
 

@@ -3,7 +3,8 @@
 #include <iostream>
 
 #include "framework/media/video_encoder.h"
-#include "framework/media/whole_file.h"
+#include "framework/system/text.h"
+#include "framework/system/whole_file.h"
 
 namespace weft {
 

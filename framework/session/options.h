@@ -23,12 +23,15 @@ enum class Command : std::uint8_t {
 /// What a session is to do: the command line, or what the C++ API puts in its place.
 struct Options {
   /// Whether requests come later: to `weft serve` or the C++ API, and to the ranks of either.
-  bool is_served() const { return command == Command::serve || command == Command::rank; }
+  bool is_served() const {
+    return command == Command::serve || command == Command::rank || plans_service;
+  }
 
   std::vector<std::string> arguments;  // as given, with the program's name
   Command command = Command::run;
   std::vector<std::string> plugin_dirs;
   bool json = false;
+  bool plans_service = false;
 
   std::string job_file;
   std::string latents_file;

@@ -8,22 +8,12 @@
 
 #include "framework/launch/interrupt.h"
 #include "framework/planning/hardware.h"
+#include "framework/system/text.h"
 #include "weft/error.h"
 
 namespace weft {
 
 constexpr const char* kClearLine = "\r\033[K";
-
-std::string duration_text(double seconds) {
-  if (seconds < 1) {
-    return concat(std::lround(1000 * seconds), " ms");
-  }
-  const int64_t whole = std::lround(seconds);
-  if (whole < 60) {
-    return std::format("{:.{}f} s", seconds, seconds < 10 ? 2 : 0);
-  }
-  return std::format("{} min {:02} s", whole / 60, whole % 60);
-}
 
 Progress::Progress(bool speaks, Vitals& vitals)
     : speaks_(speaks), terminal_(speaks && isatty(STDERR_FILENO) != 0), vitals_(&vitals) {}

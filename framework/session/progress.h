@@ -50,7 +50,4 @@ class Progress : public Observer, public DownloadObserver {
   std::atomic<Clock::time_point> last_line_;
 };
 
-/// "420 ms", "17 s" or "3 min 05 s".
-std::string duration_text(double seconds);
-
 }  // namespace weft

@@ -2,7 +2,8 @@
 
 #include <fstream>
 
-#include "framework/media/whole_file.h"
+#include "framework/system/whole_file.h"
+#include "weft/files.h"
 
 namespace weft {
 namespace {
@@ -20,7 +21,9 @@ Report earlier_requests(const fs::path& file) {
   if (is_stream(file) || !fs::is_regular_file(file)) {
     return {};
   }
-  const Report report = Report::parse(std::ifstream(file), nullptr, /*allow_exceptions=*/false);
+  const std::string text = read_file(file);
+  require_modest_json(text, file);
+  const Report report = Report::parse(text, nullptr, /*allow_exceptions=*/false);
   return report.contains("plan") ? report.value("requests", Report()) : Report();
 }
 

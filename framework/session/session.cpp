@@ -6,6 +6,7 @@
 #include "framework/session/delivery.h"
 #include "framework/session/job_assembly.h"
 #include "framework/session/report_file.h"
+#include "framework/system/text.h"
 
 namespace weft {
 namespace {
@@ -118,15 +119,18 @@ nlohmann::json Session::recommended_for(const Blueprint& blueprint, const Settin
 }
 
 Order Session::order_for(const nlohmann::json& keys) const {
-  for (nlohmann::json defaults = lent_keys(received_);;) {
+  for (nlohmann::json defaults = lent_keys(received_, keys);;) {
     const Settings own = Settings(defaults, "defaults.").overridden_by(Settings(keys, ""));
     const Settings request = Settings(recommended_for(blueprint_, own), "").overridden_by(own);
     try {
       Order order = check_request(request, job_, blueprint_);
       require_loaded(request, blueprint_);
       return order;
-    } catch (const InputError& error) {
-      if (!drop_unknown_default(defaults, error)) {
+    } catch (const KeyError& error) {
+      // A default such as `strength` may be for another pipeline. The sample has shown that none is
+      // misspelt.
+      if (error.kind != KeyError::Kind::unknown || error.origin != "defaults." ||
+          defaults.erase(error.key) == 0) {
         throw;
       }
     }
@@ -194,6 +198,17 @@ Arrangement Session::agreed_arrangement() {
   Arrangement arrangement = arrangement_of(decision["parallel"]);
   arrangement.offload = decision["offload"];
   return arrangement;
+}
+
+void Session::note_warnings_of_orders() {
+  std::set<std::string> noted;
+  for (const Order& order : orders_) {
+    for (const std::string& warning : order.warnings) {
+      if (noted.insert(warning).second) {
+        progress_.note("warning: " + warning);
+      }
+    }
+  }
 }
 
 Outcome Session::supervise_ranks() const {

@@ -36,6 +36,8 @@ class Session {
   std::optional<std::string> shortage_for(const Order& order) const;
   Crew& crew() { return *crew_; }
   Progress& progress() { return progress_; }
+  /// Each once, for a command that does not announce its orders.
+  void note_warnings_of_orders();
 
   bool leads() const { return crew_->leads(); }
   bool needs_ranks() const {

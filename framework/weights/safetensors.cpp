@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "framework/system/text.h"
+#include "weft/files.h"
+
 namespace weft {
 
 SafetensorsFile::SafetensorsFile(std::filesystem::path file) : TensorFile(std::move(file)) {
@@ -17,6 +20,7 @@ SafetensorsFile::SafetensorsFile(std::filesystem::path file) : TensorFile(std::m
 
 void SafetensorsFile::read_header() {
   constexpr uint64_t kLargestHeader = 100'000'000;  // the format's own limit
+  constexpr int64_t kMostValues = 1'000'000;        // about 100,000 tensors
   if (contents().starts_with("version https://git-lfs")) {
     throw InputError(path().string(),
                      ": a Git LFS pointer in place of the weights; run git lfs pull");
@@ -27,7 +31,9 @@ void SafetensorsFile::read_header() {
     throw InputError(path().string(), ": not a safetensors file: its header would be ", header_size,
                      " bytes, and the limit is ", kLargestHeader);
   }
-  const auto header = nlohmann::json::parse(span(sizeof header_size, header_size, "the header"));
+  const std::string_view text = span(sizeof header_size, header_size, "the header");
+  require_modest_json(text, path().string() + ": its header", kMostValues);
+  const auto header = nlohmann::json::parse(text);
   const uint64_t data_start = sizeof header_size + header_size;
   for (const auto& item : header.items()) {
     if (item.key() == "__metadata__") {
@@ -51,8 +57,8 @@ std::string encode_safetensors_header(const std::map<std::string, TensorLayout>&
                     {"shape", layout.shape},
                     {"data_offsets", {begin, end}}};
   }
-  std::string text = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  text.resize((text.size() + 7) / 8 * 8, ' ');
+  std::string text = json_text(header);
+  text.resize(round_up(std::ssize(text), 8), ' ');
   const uint64_t header_size = text.size();
   return std::string(reinterpret_cast<const char*>(&header_size), sizeof header_size) + text;
 }
@@ -60,18 +66,6 @@ std::string encode_safetensors_header(const std::map<std::string, TensorLayout>&
 std::string_view bytes_of(const Tensor& tensor) {
   TORCH_CHECK(tensor.is_cpu() && tensor.is_contiguous(), "expected a contiguous host tensor");
   return {static_cast<const char*>(tensor.const_data_ptr()), tensor.nbytes()};
-}
-
-std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata) {
-  std::map<std::string, TensorLayout> layouts;
-  for (const auto& [name, tensor] : tensors) {
-    layouts[name] = {tensor.scalar_type(), tensor.sizes().vec()};
-  }
-  std::string bytes = encode_safetensors_header(layouts, metadata);
-  for (const auto& [name, tensor] : tensors) {
-    bytes += bytes_of(tensor.contiguous());
-  }
-  return bytes;
 }
 
 }  // namespace weft

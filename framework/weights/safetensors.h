@@ -22,7 +22,5 @@ std::string encode_safetensors_header(const std::map<std::string, TensorLayout>&
                                       const Metadata& metadata);
 /// The memory of a contiguous host tensor.
 std::string_view bytes_of(const Tensor& tensor);
-/// The bytes of a safetensors file that holds these host tensors.
-std::string encode_safetensors(const NamedTensors& tensors, const Metadata& metadata);
 
 }  // namespace weft

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/weights/mapped_file.h"
+#include "framework/system/mapped_file.h"
 #include "framework/weights/stored_rows.h"
 #include "weft/error.h"
 

@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "gathered_attention.h"
+#include "weft/request_keys.h"
 
 namespace weft::attention {
 namespace {
@@ -20,9 +21,9 @@ constexpr int64_t kGatheredKeyBlock = 64;
 /// Tokens in an order that no mesh changes: the main ones, and then the context's.
 class MainFirst {
  public:
-  MainFirst(int64_t tokens, const std::vector<TokenRange>& context) {
+  MainFirst(int64_t tokens, const std::vector<Range>& context) {
     int64_t next = 0;
-    for (const TokenRange& range : context) {
+    for (const Range& range : context) {
       main_.push_back(range.first - next);
       context_.push_back(range.last - range.first);
       next = range.last;
@@ -89,22 +90,16 @@ Pooled pool(const Tensor& blocks) {
   return {all, shares / shares.mean(1, /*keepdim=*/true)};
 }
 
-double read_share(const Settings& parameters, const std::string& key, double fallback,
-                  bool may_be_zero) {
-  const double share = parameters.get(key, fallback);
-  if (share < 0 || share > 1 || (share == 0 && !may_be_zero)) {
-    throw parameters.error(
-        key, concat("expected ", may_be_zero ? "0" : "above 0, up", " to 1, found ", share));
-  }
-  return share;
-}
-
 }  // namespace
 
 Sparge::Sparge(const Settings& parameters, ExactAttention exact)
     : exact_(std::move(exact)),
-      topk_(read_share(parameters, "topk", 0.5, /*may_be_zero=*/false)),
-      min_similarity_(read_share(parameters, "min_similarity", 0.5, /*may_be_zero=*/true)) {}
+      topk_(read_share(parameters, "topk", 0.5)),
+      min_similarity_(read_share(parameters, "min_similarity", 0.5)) {
+  if (topk_ == 0) {
+    throw parameters.error("topk", "expected above 0, up to 1, found 0");
+  }
+}
 
 std::optional<std::string> Sparge::objection(const AttentionKind& kind,
                                              Placement /*placement*/) const {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "weft/config_checks.h"
 #include "weft/layers/shuffles.h"
 #include "weft/positions.h"
 
@@ -15,10 +16,7 @@ namespace {
 template <class T>
 std::vector<T> read_by_level(const Settings& config, const std::string& key,
                              const std::vector<T>& fallback, size_t needed) {
-  const auto values = config.get(key, fallback);
-  if (values.size() < needed) {
-    throw config.error(key, concat("expected ", needed, " items, found ", values.size()));
-  }
+  const auto values = read_at_least(config, key, fallback, needed);
   if constexpr (std::is_same_v<T, int64_t>) {
     if (std::ranges::min(values) < 1) {
       throw config.error(key, "expected positive numbers");

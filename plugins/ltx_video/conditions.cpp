@@ -31,11 +31,9 @@ struct Condition {
 std::vector<Condition> read_conditions(const ModelInfo& info, const Settings& request,
                                        int64_t most_frames) {
   const std::vector<Settings> tables = request.tables("conditions");
-  if (const size_t count =
-          tables.empty() ? request.list<std::string>("image").size() : tables.size();
-      count > kMostConditions) {
-    throw request.error(tables.empty() ? "image" : "conditions",
-                        concat("expected at most ", kMostConditions, ", found ", count));
+  if (tables.size() > kMostConditions) {
+    throw request.error("conditions",
+                        concat("expected at most ", kMostConditions, ", found ", tables.size()));
   }
 
   std::vector<Condition> conditions;
@@ -54,7 +52,7 @@ std::vector<Condition> read_conditions(const ModelInfo& info, const Settings& re
     }
     return conditions;
   }
-  for (const auto& picture : info.pictures(request, "image")) {
+  for (const auto& picture : info.pictures(request, "image", kMostConditions)) {
     conditions.push_back({request, picture, nullptr});
   }
   if (const auto clip = info.clip(request, "video", most_frames)) {
@@ -160,8 +158,9 @@ class ConditionTask : public VideoTask {
 
   void check(const Condition& condition, Warnings& warnings) const {
     if (condition.frame < 0 || condition.frame >= extent().frames) {
-      throw condition.keys.error("frame_index", concat("expected 0 to ", extent().frames - 1,
-                                                       ", found ", condition.frame));
+      throw condition.keys.error("frame_index",
+                                 concat("expected 0 to ", extent().frames - 1, " in a video of ",
+                                        extent().frames, " frames, found ", condition.frame));
     }
     if (condition.strength < 0 || condition.strength > 1) {
       throw condition.keys.error("strength", concat("expected 0 to 1, found ", condition.strength));

@@ -10,15 +10,7 @@ namespace {
 
 using Frames = FrameChain::Frames;
 
-template <class T>
-std::vector<T> read_at_least(const Settings& config, const std::string& key,
-                             std::vector<T> fallback, size_t count) {
-  auto values = config.get(key, std::move(fallback));
-  if (values.size() < count) {
-    throw config.error(key, concat("expected ", count, " items, found ", values.size()));
-  }
-  return values;
-}
+constexpr std::array kDownsamplings = {"conv", "spatial", "temporal", "spatiotemporal"};
 
 std::vector<int64_t> read_channels(const Settings& config) {
   return read_at_least<int64_t>(config, "block_out_channels", {128, 256, 512, 512}, 1);
@@ -43,6 +35,12 @@ std::vector<Encoder::Shape> Encoder::read_levels(const Settings& config) {
   const auto kinds = folds ? read_at_least(config, "downsample_type",
                                            std::vector<std::string>(count, "conv"), count)
                            : std::vector<std::string>(count, "conv");
+  for (const std::string& kind : kinds) {
+    if (!std::ranges::contains(kDownsamplings, kind)) {
+      throw config.error("downsample_type",
+                         concat("expected ", comma_list(kDownsamplings), "; found ", kind));
+    }
+  }
   std::vector<Shape> levels;
   for (size_t i = 0; i < count; ++i) {
     const int64_t next = channels[std::min(i + 1, channels.size() - 1)];

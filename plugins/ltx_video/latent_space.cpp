@@ -41,24 +41,23 @@ Extent LatentSpace::read_extent(const Settings& request, const Extent& usual,
 
 Tensor LatentSpace::fitted(const StoredLatents& stored, const Extent& extent,
                            const Settings& request) const {
-  const Tensor& values = stored.values;
-  if (!values.defined()) {
-    return values;
+  if (!stored.values) {
+    return {};
   }
   if (size_text(stored.extent) != size_text(extent)) {
     throw request.error("latents", concat("expected those of ", size_text(extent), ", found ",
                                           size_text(stored.extent)));
   }
   const TokenGrid grid = grid_of(extent);
-  if (values.sizes() == at::IntArrayRef{grid.tokens(), channels}) {
-    return grid.unpack(values);
+  if (stored.shape == std::vector{grid.tokens(), channels}) {
+    return grid.unpack(stored.values());
   }
-  if (values.sizes() != grid.latent_shape(channels)) {
+  if (stored.shape != grid.latent_shape(channels)) {
     throw request.error("latents", concat("expected this VAE's, of shape ",
                                           at::IntArrayRef(grid.latent_shape(channels)), ", found ",
-                                          values.sizes()));
+                                          at::IntArrayRef(stored.shape)));
   }
-  return values;
+  return stored.values();
 }
 
 Decoding::Decoding(const LatentSpace& space, const Settings& request, Warnings& warnings)

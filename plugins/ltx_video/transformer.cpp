@@ -40,11 +40,11 @@ Block::Block(const Weights& weights, const Config& config)
       mlp_(weights / "ff", config.width, 4 * config.width) {}
 
 Block::Prepared Block::prepare(const Tensor& time, const Tensor& text) const {
-  return {modulation_ + time, text_keys_(text)};
+  return {time, text_keys_(text)};
 }
 
 void Block::operator()(Tokens& tokens, const Prepared& prepared, const TokenLayout& layout) const {
-  const Tensor rows = tokens.of_step(prepared.modulations, layout.runs);
+  const Tensor rows = modulation_ + tokens.of_step(prepared.time, layout.runs);
   const Modulations attention(rows, 0, layout.runs);
   const Modulations mlp(rows, 1, layout.runs);
   const Tensor& x = tokens.main;

@@ -18,7 +18,7 @@ class Block {
  public:
   /// What the block needs of one request.
   struct Prepared {
-    Tensor modulations;  // [timesteps, 6, width]
+    Tensor time;  // [timesteps, 6, width]
     FixedKeys text;
   };
 

@@ -141,15 +141,16 @@ std::map<std::string, std::string> EditPipeline::recommended_texts() const {
 }
 
 std::unique_ptr<Task> EditPipeline::accept(const Settings& request, Warnings& warnings) const {
-  const size_t count = request.list<std::string>("image").size();
-  if (count == 0 || count > (takes_several_ ? kMostPictures : 1)) {
-    throw request.error("image", concat(count == 0 ? "missing; " : "", "expected ",
-                                        takes_several_ ? concat("1 to ", kMostPictures, " pictures")
-                                                       : "one picture, or an Edit-Plus model",
-                                        ", found ", count));
+  const auto pictures = model_.info->pictures(request, "image", kMostPictures);
+  if (pictures.empty()) {
+    throw request.missing(
+        "image", takes_several_ ? concat("1 to ", kMostPictures, " pictures") : "a picture");
   }
-  return std::make_unique<EditTask>(*this, request, model_.info->pictures(request, "image"),
-                                    warnings);
+  if (pictures.size() > 1 && !takes_several_) {
+    throw request.error(
+        "image", concat("expected one picture, or an Edit-Plus model, found ", pictures.size()));
+  }
+  return std::make_unique<EditTask>(*this, request, pictures, warnings);
 }
 
 }  // namespace weft::qwen_image

@@ -23,7 +23,7 @@ Block::Block(const Weights& weights, const Config& config)
 }
 
 Block::Prepared Block::prepare(const Inputs& inputs) const {
-  Prepared prepared{modulation_ + inputs.time, {text_keys_(inputs.text, inputs.padding)}};
+  Prepared prepared{inputs.time, {text_keys_(inputs.text, inputs.padding)}};
   if (picture_keys_) {
     prepared.contexts.push_back((*picture_keys_)(inputs.picture));
   }
@@ -33,7 +33,7 @@ Block::Prepared Block::prepare(const Inputs& inputs) const {
 void Block::operator()(const Tokens& tokens, const Prepared& prepared,
                        const TokenLayout& layout) const {
   const Tensor& x = tokens.main;
-  const Tensor rows = tokens.of_step(prepared.modulations, layout.runs);
+  const Tensor rows = modulation_ + tokens.of_step(prepared.time, layout.runs);
   const Modulations attention(rows, 0, layout.runs);
   const Modulations mlp(rows, 1, layout.runs);
   self_attention_.add_to(x, norm_(x, attention), layout, attention);

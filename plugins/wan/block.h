@@ -20,7 +20,7 @@ class Block {
 
   /// What this block makes of that.
   struct Prepared {
-    Tensor modulations;
+    Tensor time;
     std::vector<FixedKeys> contexts;
   };
 

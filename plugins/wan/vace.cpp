@@ -162,18 +162,13 @@ VacePipeline::VacePipeline(const ModelInfo& info) : WanPipeline(info) {
 }
 
 std::unique_ptr<Task> VacePipeline::accept(const Settings& request, Warnings& warnings) const {
-  if (const size_t count = request.list<std::string>("reference_images").size();
-      count > kMostReferences) {
-    throw request.error("reference_images",
-                        concat("expected at most ", kMostReferences, ", found ", count));
-  }
   const ModelInfo& info = *model().info;
   // Enough to tell that a clip is longer than the video, however that is rounded.
   const int64_t most_frames =
       request.integer("num_frames", VideoTask::kUsualFrames, {1, kMostFrames}) + 2;
   const Sources sources{info.clip(request, "video", most_frames),
                         info.clip(request, "mask", most_frames),
-                        info.pictures(request, "reference_images")};
+                        info.pictures(request, "reference_images", kMostReferences)};
   if (sources.mask && !sources.video) {
     throw request.error("mask", "it needs a video to mask");
   }

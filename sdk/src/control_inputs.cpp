@@ -36,15 +36,10 @@ Tensor ControlInput::tokens(const Components& components, const Extent& size, co
 std::vector<ControlInput> read_controls(const ModelInfo& model, const Settings& request) {
   const std::vector<ComponentUse> nets = controlnets_of(model);
   constexpr size_t kMostPictures = 16;
-  if (const size_t given = request.list<std::string>("control_image").size();
-      given > kMostPictures) {
-    throw request.error("control_image",
-                        concat("expected at most ", kMostPictures, ", found ", given));
-  }
-  const auto pictures = model.pictures(request, "control_image");
+  const auto pictures = model.pictures(request, "control_image", kMostPictures);
   const size_t count = nets.size() > 1 ? nets.size() : pictures.size();
   if (read_for_each<std::string>(request, "control_image", count, "ControlNet").empty()) {
-    throw request.error("control_image", "missing; expected the path of a picture");
+    throw request.missing("control_image", "the path of a picture");
   }
   const auto scales = read_for_each(request, "controlnet_conditioning_scale", count, "control", 1);
   const auto starts = read_for_each(request, "control_guidance_start", count, "control", 0);

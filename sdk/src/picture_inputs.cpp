@@ -49,6 +49,10 @@ Schedule PictureInputs::schedule(const Settings& request, std::vector<double> si
   if (skipped == steps) {
     throw request.error("strength", concat(strength_, " leaves none of the ", steps, " steps"));
   }
+  if (image_ && !request.set_by_user("mask_image") && skipped == 0 && sigmas.front() == 1) {
+    warnings.emplace_back(
+        "image does not show: at this strength, the first step starts from pure noise");
+  }
   for (const ControlInput& control : controls_) {
     if (std::ranges::count(control.scales(steps - skipped), 0) == steps - skipped) {
       warnings.emplace_back(

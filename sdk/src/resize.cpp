@@ -5,9 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <numbers>
 #include <numeric>
 #include <vector>
+
+#ifdef __x86_64__  // before AVX2, it has no quick product of 32-bit integers
+#define WEFT_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default")]]
+#else
+#define WEFT_ALSO_FOR_AVX2
+#endif
 
 namespace weft {
 namespace {
@@ -64,7 +71,8 @@ std::vector<Window> windows_of(Filter filter, int64_t old_size, int64_t new_size
 }
 
 /// `lines` holds lines of `length` bytes. Writes the window's weighted sum of them to `result`.
-void blend(const uint8_t* lines, int64_t length, const Window& window, uint8_t* result) {
+WEFT_ALSO_FOR_AVX2 void blend(const uint8_t* lines, int64_t length, const Window& window,
+                              uint8_t* result) {
   constexpr int64_t kBlock = 256;
   for (int64_t start = 0; start < length; start += kBlock) {
     const int64_t count = std::min(kBlock, length - start);
@@ -83,11 +91,43 @@ void blend(const uint8_t* lines, int64_t length, const Window& window, uint8_t* 
   }
 }
 
+template <int64_t kMost>
+void copy_up_to(const uint8_t* source, int64_t count, uint8_t* result) {
+  if (count == kMost) {
+    std::memcpy(result, source, kMost);  // one move
+  } else {
+    std::memcpy(result, source, count);
+  }
+}
+
+/// Its two halves, in turns. That rotates the bits of each index by one.
+template <size_t kSize>
+std::array<uint8_t, kSize> interleaved(const std::array<uint8_t, kSize>& bytes) {
+  std::array<uint8_t, kSize> result;
+  for (size_t i = 0; i < kSize / 2; ++i) {
+    result[2 * i] = bytes[i];
+    result[2 * i + 1] = bytes[kSize / 2 + i];
+  }
+  return result;
+}
+
 /// [rows, columns] to [columns, rows].
 void transpose(const uint8_t* source, int64_t rows, int64_t columns, uint8_t* result) {
-  for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t row = 0; row < rows; ++row) {
-      result[column * rows + row] = source[row * columns + column];
+  constexpr int64_t kSide = 16;  // a square of a fixed size is turned in vectors
+  for (int64_t top = 0; top < rows; top += kSide) {
+    for (int64_t left = 0; left < columns; left += kSide) {
+      const int64_t height = std::min(kSide, rows - top);
+      const int64_t width = std::min(kSide, columns - left);
+      std::array<uint8_t, kSide * kSide> square{};
+      for (int64_t row = 0; row < height; ++row) {
+        copy_up_to<kSide>(source + (top + row) * columns + left, width, &square[row * kSide]);
+      }
+      for (int64_t bit = 1; bit < kSide; bit *= 2) {
+        square = interleaved(square);
+      }
+      for (int64_t column = 0; column < width; ++column) {
+        copy_up_to<kSide>(&square[column * kSide], height, result + (left + column) * rows + top);
+      }
     }
   }
 }

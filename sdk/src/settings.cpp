@@ -72,6 +72,10 @@ std::string excerpt(const json& value) {
 }
 
 size_t edit_distance(const std::string& from, const std::string& to) {
+  constexpr size_t kLongestTypo = 256;
+  if (from.size() > kLongestTypo) {
+    return from.size();
+  }
   std::vector<size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
   for (const char letter : from) {
@@ -103,6 +107,12 @@ struct Settings::State {
   std::vector<Layer> layers;  // the first that has a key wins
   std::set<std::string> asked;
   json effective = json::object();
+
+  /// Where the key is, or belongs.
+  std::string origin_of(const std::string& key) const {
+    const Layer* layer = holder(key);
+    return layer != nullptr ? layer->origin : layers.empty() ? "" : layers.front().origin;
+  }
 
   const Layer* holder(const std::string& key) const {
     const auto layer = std::ranges::find_if(layers, [&](const Layer& each) {
@@ -151,15 +161,15 @@ T Settings::require(const std::string& key) const {
   if (auto value = find<T>(key)) {
     return *std::move(value);
   }
-  std::string problem = "missing; expected " + Kind<T>::name();
+  std::string expected = Kind<T>::name();
   for (const Layer& layer : state_->layers) {
     for (const auto& item : layer.table.items()) {
       if (layer.by_user && edit_distance(item.key(), key) <= 2) {
-        problem += concat(". Is ", item.key(), " a misspelling of it?");
+        expected += concat(". Is ", item.key(), " a misspelling of it?");
       }
     }
   }
-  throw error(key, problem);
+  throw missing(key, expected);
 }
 
 template <class T>
@@ -235,17 +245,20 @@ Settings Settings::table(const std::string& key) const {
   return nested;
 }
 
-std::vector<Settings> Settings::tables(const std::string& key) const {
+std::vector<Settings> Settings::tables(const std::string& key, const std::string& text_key) const {
   state_->asked.insert(key);
   const Layer* layer = state_->holder(key);
   if (layer == nullptr) {
     return {};
   }
   const json& value = layer->table[key];
-  const json& list = state_->effective[key] = value.is_object() ? json::array({value}) : value;
+  json& list = state_->effective[key] = value.is_array() ? value : json::array({value});
   std::vector<Settings> nested;
-  for (const json& item : list) {
-    if (!list.is_array() || !item.is_object()) {
+  for (json& item : list) {
+    if (item.is_string() && !text_key.empty()) {
+      item = {{text_key, item}};
+    }
+    if (!item.is_object()) {
       throw error(key, "expected a list of tables, found " + excerpt(value));
     }
     const std::string index = list.size() == 1 ? "" : concat(nested.size(), ".");
@@ -261,19 +274,19 @@ bool Settings::set_by_user(const std::string& key) const {
 }
 
 InputError Settings::error(const std::string& key, const std::string& problem) const {
-  const Layer* layer = state_->holder(key);
-  if (layer == nullptr && !state_->layers.empty()) {
-    layer = &state_->layers.front();
-  }
-  return InputError(layer != nullptr ? layer->origin : "", key, ": ", problem);
+  return InputError(state_->origin_of(key), key, ": ", problem);
+}
+
+KeyError Settings::missing(const std::string& key, const std::string& expected) const {
+  return {KeyError::Kind::missing, state_->origin_of(key), key, "missing; expected " + expected};
 }
 
 void Settings::refuse_unknown_keys() const {
   for (const Layer& layer : state_->layers) {
     for (const auto& item : layer.table.items()) {
       if (layer.by_user && !state_->asked.contains(item.key())) {
-        throw InputError(layer.origin, item.key(), ": unknown key; ",
-                         suggestion(item.key(), state_->asked));
+        throw KeyError(KeyError::Kind::unknown, layer.origin, item.key(),
+                       "unknown key; " + suggestion(item.key(), state_->asked));
       }
     }
   }

@@ -67,6 +67,8 @@ std::string unescape_html(std::string_view text) {
   return utf8_of(unescape_references(Text::fromUTF8(text)));
 }
 
+std::string composed(std::string_view text) { return utf8_of(to_nfc(Text::fromUTF8(text))); }
+
 std::string lower_case(std::string_view text) {
   return utf8_of(Text::fromUTF8(text).toLower(icu::Locale::getRoot()));
 }

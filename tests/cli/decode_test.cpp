@@ -1,6 +1,6 @@
 #include <sstream>
 
-#include "framework/weights/safetensors.h"
+#include "tests/support/tensor_bytes.h"
 #include "tests/support/tensors.h"
 #include "tests/support/twin_workspace.h"
 #include "weft/files.h"
@@ -99,6 +99,17 @@ TEST_F(Decode, ReadsAFileOfTheFirstRelease) {
                            read_tensor(references() / old.filename(), "pixels")),
             1e-4);
   EXPECT_EQ(SafetensorsFile(path("a.safetensors")).metadata().at("format_version"), "1");
+}
+
+TEST_F(Decode, AKeyThatIsSetAndCannotBearOnItGetsAWarning) {
+  write_job();
+  ASSERT_EQ(run_job({"-o", "saved.safetensors"}).status, 0);
+  const Finished run =
+      weft({"decode", "job.toml", "saved.safetensors", "-o", "a.png", "--set=cache.typo=1",
+            "--set=model.offload=blocks", "--set=model.vae_dtype=float32"});
+  EXPECT_THAT(run.err, testing::HasSubstr("cache.typo has no effect"));
+  EXPECT_THAT(run.err, testing::HasSubstr("model.offload has no effect"));
+  EXPECT_THAT(run.err, testing::Not(testing::HasSubstr("vae_dtype")));
 }
 
 TEST_F(Decode, WrongInputsAreNamed) {

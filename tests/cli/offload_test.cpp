@@ -118,12 +118,13 @@ TEST_F(Offloading, NoRankStagesTheWholeFile) {
   const double program = run_to("small")["ranks"][0]["peak_bytes"];
   write_request("true-width", concat(kPicture, "num_inference_steps = 1"));
   const double file = plan()["ranks"][0]["weight_bytes"];
-  for (const int ranks : {1, 2, 4}) {
-    const json report = run_to("wide", on({{"tensor", ranks}}));
+  for (const json& mesh :
+       {json{{"tensor", 1}}, json{{"tensor", 2}}, json{{"tensor", 4}}, json{{"ulysses", 2}}}) {
+    const json report = run_to("wide", on(mesh));
     for (const json& rank : report["ranks"]) {
       EXPECT_LT(rank["peak_bytes"].get<double>() - rank["weight_bytes"].get<double>() - program,
                 file / 3)
-          << ranks;
+          << mesh;
     }
   }
 }
@@ -164,7 +165,7 @@ TEST_F(Offloading, ABatchEncodesItsPromptsFirstAndARepeatedOneOnce) {
   document.set("request.1.prompt", "a blue square");
   const Job job(document);
   Host& host = Host::instance();
-  const Blueprint blueprint(job, host.registry, host.chosen);
+  const Blueprint blueprint(job, host.registry, host.chosen, MissingWeights::refuse, Phases::all);
   const std::vector<Order> orders = take_orders(job, blueprint);
   Loads loads;
   const Engine engine(

@@ -52,6 +52,27 @@ class RequestKeys : public TwinWorkspace {
   }
 };
 
+TEST_F(RequestKeys, GuidanceThatAModelCannotUseAndAPictureUnderPureNoiseGetWarnings) {
+  expect_warnings("schnell", {{{{"guidance_scale", 4}}, "guidance_scale has no effect"},
+                              {{{"guidance_scale", 0}}, ""}});
+  const std::string picture = references() / "inputs/exact.png";
+  expect_warnings("dev", {{{{"image", picture}, {"strength", 0.9}}, "image does not show"},
+                          {{{"image", picture}, {"strength", 0.5}}, ""}});
+}
+
+TEST_F(RequestKeys, EveryCommandGivesARequestsWarningOnce) {
+  write_job_for("dev", "[request]\nwidth = 40\nnum_images_per_prompt = 2");
+  for (Arguments command : std::vector<Arguments>{{"plan"},
+                                                  {"bench", "--repeat=1"},
+                                                  {"check", "--meshes=1"},
+                                                  {"calibrate", "--samples=1", "--trials=1"}}) {
+    command.emplace_back("job.toml");
+    const std::string said = weft(command).err;
+    EXPECT_THAT(said, HasSubstr("warning: width"));
+    EXPECT_EQ(said.find("warning: width"), said.rfind("warning: width")) << said;
+  }
+}
+
 TEST_F(RequestKeys, APromptOverItsEncodersLimitIsCutWithAWarningThatSaysHowMuch) {
   const json encoders = read_json(references() / "long-prompts.json")["encoders"];
   ASSERT_FALSE(encoders.empty());

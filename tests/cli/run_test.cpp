@@ -99,6 +99,34 @@ TEST_F(Runs, ResumingKeepsTheReportOfWhatWasFinished) {
   EXPECT_EQ(resumed[0], first[0]);
 }
 
+TEST_F(Runs, AnInterruptedBatchKeepsItsReportAndResumesWithNothingLeftOver) {
+  write_job("[[request]]\noutput = 'out/a.png'\n[[request]]\noutput = 'out/b.mp4'\n");
+  // It passes the trial before loading, and then fails.
+  shadow_program(
+      "ffmpeg",
+      "if [ -e out/a.png ]; then exit 1; fi; cat >/dev/null; for last; do :; done; echo x >$last");
+  const Finished failed = run_job({"--report", "report.json"});
+  ASSERT_EQ(failed.status, 1);
+  EXPECT_THAT(failed.err, testing::HasSubstr("b.mp4: cannot be written"));
+  EXPECT_THAT(names_in("out"), testing::UnorderedElementsAre("a.png", "b.latents.safetensors"));
+  EXPECT_EQ(read_json(path("report.json"))["requests"].size(), 1);
+
+  set_variable("PATH", std::getenv("PATH"));
+  ASSERT_EQ(run_job({"--report", "report.json", "--resume"}).status, 0);
+  EXPECT_THAT(names_in("out"), testing::UnorderedElementsAre("a.png", "b.mp4"));
+  EXPECT_EQ(read_json(path("report.json"))["requests"].size(), 2);
+}
+
+TEST_F(Runs, ThreadsSleepWhileTheyWaitUnlessTheUserSaysOtherwise) {
+  const auto settings = [&](Arguments command) {
+    command.insert(command.begin(), {"env", "-u", "OMP_WAIT_POLICY", "OMP_DISPLAY_ENV=verbose"});
+    command.insert(command.end(), {program(), "--version"});
+    return wait_for(spawn(command)).err;
+  };
+  EXPECT_THAT(settings({}), testing::HasSubstr("GOMP_SPINCOUNT = '0'"));
+  EXPECT_THAT(settings({"OMP_WAIT_POLICY=active"}), testing::HasSubstr("'ACTIVE'"));
+}
+
 TEST_F(Runs, ANumberedNameIsNeverAnotherRequestsOutput) {
   write_job("[[request]]\n[[request]]");
   write("out/picture.png", "precious");

@@ -65,5 +65,29 @@ INSTANTIATE_TEST_SUITE_P(
         Stage{"ltx095", "vae", "decoder.mid_block.resnets.0.conv1.conv.weight"}),
     testing::PrintToStringParamName());
 
+class BadInputStage : public TwinWorkspace, public testing::WithParamInterface<Stage> {};
+
+TEST_P(BadInputStage, ANanInAWeightIsReportedWithItsStage) {
+  const auto& [twin, component, weight] = GetParam();
+  copy_twin(twin);
+  plant_nan(component, weight);
+  write_oracle_job(twin);
+  fs::create_directory_symlink(references() / "inputs", path("inputs"));
+  Arguments more = {"--model", "model", "-o", "out/a.safetensors"};
+  if (component == "controlnet") {
+    more.emplace_back("--set=model.controlnet=./model/controlnet");
+  }
+  expect_failure(run_job(more), 1, {"NaN", component + ","});
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Families, BadInputStage,
+    testing::Values(Stage{"wan21_i2v", "image_encoder",
+                          "vision_model.encoder.layers.0.mlp.fc1.weight"},
+                    Stage{"upsampler", "latent_upsampler", "initial_conv.weight"},
+                    Stage{"kontext", "vae", "encoder.conv_in.weight"},
+                    Stage{"canny", "controlnet", "controlnet_x_embedder.weight"}),
+    testing::PrintToStringParamName());
+
 }  // namespace
 }  // namespace weft::test

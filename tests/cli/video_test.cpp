@@ -2,7 +2,7 @@
 #include <ATen/ops/tensor.h>
 
 #include "framework/media/result_file.h"
-#include "framework/media/whole_file.h"
+#include "framework/system/whole_file.h"
 #include "tests/support/tensors.h"
 #include "tests/support/twin_workspace.h"
 #include "weft/files.h"

@@ -4,7 +4,7 @@
 
 #include "framework/engine/blueprint.h"
 #include "framework/job/job_document.h"
-#include "framework/weights/safetensors.h"
+#include "tests/support/tensor_bytes.h"
 #include "tests/support/tensors.h"
 #include "tests/support/workspace.h"
 
@@ -53,7 +53,8 @@ TEST_F(AdapterFiles, APatternThatCouldTakeForEverIsRefused) {
 TEST_F(AdapterFiles, OneThatIsSavedAgainIsReadAnew) {
   write_job();
   const Job job(JobDocument::from_toml(path("job.toml")));
-  const Blueprint blueprint(job, Host::instance().registry, Host::instance().chosen);
+  const Blueprint blueprint(job, Host::instance().registry, Host::instance().chosen,
+                            MissingWeights::refuse, Phases::all);
   const PlannedComponent& target = drawing_component(blueprint.components());
   const int64_t width = target.config.require<int64_t>("num_attention_heads") *
                         target.config.require<int64_t>("attention_head_dim");

@@ -1,3 +1,5 @@
+#include "framework/engine/input_files.h"
+#include "framework/media/picture_formats.h"
 #include "framework/media/picture_reader.h"
 #include "framework/weights/safetensors.h"
 #include "tests/support/tensors.h"
@@ -36,6 +38,43 @@ using ReadPicture = Workspace;
 TEST_F(ReadPicture, EveryOrientationComesOutUpright) { expect_as_diffusers_reads("turned"); }
 
 TEST_F(ReadPicture, EveryKindOfColourBecomesRgb) { expect_as_diffusers_reads("coloured"); }
+
+TEST_F(ReadPicture, ALogoThatOnlyItsAlphaDrawsGetsABackdrop) {
+  tool({WEFT_PYTHON, "-c", R"(
+from PIL import Image, ImageDraw
+for name, ink, ground, backdrop in (("dark", "black", "black", "white"), ("light", "white", "white", "black"), ("red", "red", "black", None)):
+    logo = Image.new("RGBA", (64, 32), ground)
+    ImageDraw.Draw(logo).rectangle((4, 4, 50, 28), fill=ink)
+    alpha = Image.new("L", logo.size)
+    ImageDraw.Draw(alpha).text((8, 8), "weft", fill=255, font_size=16)
+    logo.putalpha(alpha)
+    logo.save(name + ".png")
+    logo.save(name + ".webp", lossless=True, exact=True)
+    seen = Image.alpha_composite(Image.new("RGBA", logo.size, backdrop), logo) if backdrop else logo
+    seen.convert("RGB").save(name + "-seen.png")
+)"});
+  for (const std::string name : {"dark", "light", "red"}) {
+    for (const char* extension : {".png", ".webp"}) {
+      EXPECT_EQ(max_difference(read_picture(path(name + extension)),
+                               read_picture(path(name + "-seen.png"))),
+                0)
+          << name << extension;
+    }
+  }
+}
+
+TEST_F(ReadPicture, AFileThatIsSavedAgainIsReadAgain) {
+  const auto save = [&](uint8_t grey) {
+    const std::array<uint8_t, 3> pixel = {grey, grey, grey};
+    write("a.png", encode_png({pixel.data(), 1, 1}, "{}"));
+    fs::last_write_time(path("a.png"), {});  // as on a file system with a coarse clock
+  };
+  save(10);
+  open_picture(path("a.png"))->bytes().zero_();
+  EXPECT_EQ(open_picture(path("a.png"))->bytes().max().item<int>(), 10);
+  save(20);
+  EXPECT_EQ(open_picture(path("a.png"))->bytes().max().item<int>(), 20);
+}
 
 TEST_F(ReadPicture, AnAnimationGivesItsFirstFrame) { expect_as_diffusers_reads("animated"); }
 

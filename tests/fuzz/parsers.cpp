@@ -2,6 +2,9 @@
 // Any input may be refused with an InputError. All else is a fault.
 #include <fstream>
 
+#include "framework/job/job.h"
+#include "framework/job/job_document.h"
+#include "framework/media/picture_reader.h"
 #include "framework/plugins/stamp.h"
 #include "framework/server/form.h"
 #include "framework/server/uploads.h"
@@ -66,6 +69,13 @@ auto tokenizer_file(const fs::path& name) {
   };
 }
 
+void read_small_picture(std::string_view bytes) {
+  constexpr int64_t kMostPixels = 1 << 20;  // more are allowed, and would only slow the search
+  if (pixels_in(bytes) <= kMostPixels) {
+    read_picture(as_file(bytes));
+  }
+}
+
 /// The first line is the content type.
 void read_body(std::string_view bytes) {
   const size_t end = std::min(bytes.find('\n'), bytes.size());
@@ -91,6 +101,9 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
       {"vocabulary", tokenizer_file<text::Qwen2Tokenizer>("qwen/vocab.json")},
       {"unigram", tokenizer_file<text::T5Tokenizer>("t5/tokenizer.json")},
       {"sentencepiece", tokenizer_file<text::T5Tokenizer>("spiece/spiece.model")},
+      {"job",
+       [](std::string_view bytes) { const Job job(JobDocument::from_toml(as_file(bytes))); }},
+      {"picture", read_small_picture},
       {"body", read_body}}.at(std::getenv("WEFT_FUZZ"));
   try {
     parse({data, size});

@@ -83,7 +83,7 @@ TEST_P(LossyAttention, SpargeKeepsTheBestBlocksTheUnlikeOnesAndTheText) {
     return at::cat({x.slice(0, main, main + 30), x.slice(0, 0, 1000), x.slice(0, main + 30),
                     x.slice(0, 1000, main)});
   };
-  const std::vector<TokenRange> context = {{0, 30}, {1030, 1050}};
+  const std::vector<Range> context = {{0, 30}, {1030, 1050}};
   const AttentionInputs given{.query = shuffled(inputs.query),
                               .key = shuffled(inputs.key),
                               .value = shuffled(inputs.value),

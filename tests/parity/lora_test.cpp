@@ -1,7 +1,7 @@
 #include <ATen/ops/ones.h>
 
-#include "framework/weights/safetensors.h"
 #include "tests/support/input_workspace.h"
+#include "tests/support/tensor_bytes.h"
 #include "tests/support/tensors.h"
 #include "weft/files.h"
 
@@ -224,6 +224,15 @@ class BadLora : public Lora {
     expect_refusal({with("bad.safetensors")}, words);
   }
 };
+
+TEST_F(BadLora, ANanIsAnErrorThatSuspectsIt) {
+  write("nan.safetensors",
+        encode_safetensors({{concat(kLayer, ".lora_A.weight"), at::ones({4, 128}).mul(NAN)},
+                            {concat(kLayer, ".lora_B.weight"), at::ones({128, 4})}},
+                           {}));
+  expect_failure(run_job({"--set=request.lora=['nan.safetensors', { path = 'nan.safetensors' }]"}),
+                 1, {"NaN", "adapter"});
+}
 
 TEST_F(BadLora, ATensorThatFitsNothingIsNamed) {
   for (const char* layer :

@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "framework/weights/safetensors.h"
 #include "tests/support/mesh_workspace.h"
+#include "tests/support/tensor_bytes.h"
 #include "tests/support/tensors.h"
 
 namespace weft::test {

@@ -128,6 +128,23 @@ class OfficialClient(Workspace):
                 np.testing.assert_allclose(tensors["pixels"], expected, atol=1e-4)
                 server.stop()
 
+    def test_a_request_may_bring_a_calibrated_cache(self):
+        self.write_job()
+        self.serve()
+        keys = {"seed": 1, "cache": {"method": "dbcache", "first_blocks": 1, "mask": [1, 0, 1]}}
+        self.assertEqual(self.make(**keys), self.run_fresh({"prompt": PROMPT, **keys}))
+
+    def test_a_job_for_two_controls_can_be_planned_and_serves_one(self):
+        picture = REFERENCES / "inputs/exact.png"
+        self.write_job("union", tables=f"[request]\ncontrol_image = {[str(picture)] * 2}\n")
+        with self.job.open("a") as job:
+            job.write("control_mode = [0, 1]\ncontrolnet_conditioning_scale = [0.5, 0.4]\n")
+        net = f"--set=model.controlnet={REFERENCES / 'union/controlnet'}"
+        self.serve(net)
+        self.make(control_image=data_url(picture.read_bytes()), control_mode=2)
+        self.write_job("union")
+        self.assertEqual(self.weft("plan", self.job, net, "--serve").returncode, 0)
+
     def test_it_makes_downloads_and_deletes_videos(self):
         self.write_job("ltx090_picture", defaults="")
         self.serve()

@@ -121,6 +121,21 @@ class Recovery(Workspace):
         eventually(server.is_healthy)
         self.assertEqual(server.metrics()["weft_restarts_total"], 1)
 
+    def test_after_an_allocation_fails_the_next_request_equals_a_fresh_run(self):
+        cure = self.folder / "cure"
+        self.variables["WEFT_PLUGIN_PATH"] = str(BUILD / "lib/weft/test-plugins/faulty_device")
+        self.variables["WEFT_TEST_CURE"] = str(cure)
+        for ranks, fault in ((1, "0:denoising"), (1, "0:decoding"), (2, "1:denoising")):
+            with self.subTest(ranks=ranks, fault=fault):
+                cure.unlink(missing_ok=True)
+                self.write_job(tables=f"[parallel]\nulysses = {ranks}", device="faulty")
+                self.variables["WEFT_TEST_FAULTS"] = f"{fault}:allocate"
+                server = self.serve()
+                self.assert_error(self.post(seed=1), 500, "out of memory")
+                cure.touch()
+                self.assertEqual(self.make(seed=1), self.run_fresh({"prompt": PROMPT, "seed": 1}))
+                server.stop()
+
     def test_idle_ranks_have_not_stalled_but_one_that_hangs_has(self):
         self.write_job(tables="[parallel]\ntimeout = 3", device="faulty")
         self.variables["WEFT_PLUGIN_PATH"] = str(BUILD / "lib/weft/test-plugins/faulty_device")

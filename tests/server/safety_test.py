@@ -1,7 +1,10 @@
 """Who may use the server, what a request may name, and how much it may ask for."""
 
+import io
 import socket
 import subprocess
+
+from PIL import Image
 
 from served import eventually
 from workspace import GENERATIONS, PROMPT, REFERENCES, SMALL, Workspace, data_url
@@ -177,11 +180,29 @@ class Safety(Workspace):
         self.assertEqual(queued.result().status, 200)
         self.assertEqual(server.metrics()['weft_http_errors_total{code="429"}'], 1)
 
+    def test_so_are_too_many_files_or_pixels_in_all(self):
+        self.write_job()
+        self.serve()
+        Image.new("1", (10_000, 10_000)).save(large := io.BytesIO(), "png")
+        self.assert_error(self.post(image=[data_url(large.getvalue())] * 7), 400, "pixels in all")
+        self.assert_error(self.post(image=[data_url(b"a")] * 257), 400, "256 files")
+
     def test_so_is_one_that_would_not_fit_in_memory(self):
         self.write_job(tables="[serve]\nmax_pixels = 256000000\n[hardware]\nmemory_gib = 1")
         self.serve()
         self.assert_error(self.post(size="8192x8192"), 400, "memory")
         self.make(size="96x96")
+
+    def test_a_result_that_was_not_fetched_is_kept_however_often_another_is(self):
+        self.write_job(tables="[serve]\nmax_stored = 1")
+        server = self.serve()
+        pictures = self.post(response_format="url", n=2).json["data"]
+        first, second = (each["url"].removeprefix(server.url) for each in pictures)
+        for _ in range(3):
+            self.assertEqual(server.ask("GET", first).status, 200)
+        self.assert_error(self.post(response_format="url"), 429, "serve.max_stored")
+        self.assertEqual(server.ask("GET", second).status, 200)
+        eventually(lambda: self.post(response_format="url").status == 200)
 
     def test_stored_results_are_bounded_and_expire(self):
         small = "width = 32\nheight = 32\nnum_frames = 5\nnum_inference_steps = 1"

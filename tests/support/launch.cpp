@@ -5,7 +5,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 #include "tests/support/tensors.h"
 #include "weft/files.h"
 

@@ -1,15 +1,14 @@
 #include "tests/support/twin_workspace.h"
 
-#include "framework/weights/safetensors.h"
+#include "tests/support/tensor_bytes.h"
 #include "weft/error.h"
 #include "weft/files.h"
 
 namespace weft::test {
 
 void TwinWorkspace::write_job_for(const std::string& twin, const std::string& extra) const {
-  write(
-      "job.toml",
-      concat("model.path = ", fs::exists(path("model")) ? "model" : references() / twin, R"(
+  write("job.toml",
+        concat("model.path = ", fs::exists(path("model")) ? "model" : references() / twin, R"(
 model.device = "cpu"
 [defaults]
 prompt = "a red circle"
@@ -19,7 +18,9 @@ num_inference_steps = 3
 seed = 7
 output = "result.safetensors"
 )",
-             twin == "dev" || twin == "qwen" ? "true_cfg_scale = 1\n" : "num_frames = 9\n", extra));
+               twin == "dev" || twin == "schnell" || twin == "qwen" ? "true_cfg_scale = 1\n"
+                                                                    : "num_frames = 9\n",
+               extra));
 }
 
 void TwinWorkspace::write_oracle_job(const std::string& twin) const {

@@ -27,7 +27,7 @@ BytePairs::BytePairs(const TokenizerFiles& files, std::string word_end)
     : word_end_(std::move(word_end)), byte_spellings_(spell_bytes()) {
   if (files.combined.empty()) {
     read_json(files.folder / "vocab.json").get_to(vocabulary_);
-    std::istringstream lines(read_file(files.folder / "merges.txt"));
+    std::istringstream lines(read_file(files.folder / "merges.txt", kMostVocabularyMiB));
     for (std::string line; std::getline(lines, line);) {
       if (!line.starts_with("#version") && line.contains(' ')) {
         add_merge(line);

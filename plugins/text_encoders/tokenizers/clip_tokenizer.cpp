@@ -1,6 +1,7 @@
 #include "clip_tokenizer.h"
 
 #include "tokenizer_files.h"
+#include "weft/text_cleaning.h"
 
 namespace weft::text {
 
@@ -20,7 +21,7 @@ ClipTokenizer::ClipTokenizer(const TokenizerFiles& files)
 }
 
 std::string ClipTokenizer::normalize(std::string_view text) const {
-  return lower_each(to_nfc(text));
+  return lower_each(composed(text));
 }
 
 void ClipTokenizer::append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const {

@@ -5,6 +5,7 @@
 #include "byte_pairs.h"
 #include "subword_tokenizer.h"
 #include "unicode.h"
+#include "weft/text_cleaning.h"
 
 namespace weft::text {
 
@@ -17,7 +18,7 @@ class Qwen2Tokenizer : public SubwordTokenizer {
   explicit Qwen2Tokenizer(const TokenizerFiles& files);
 
   int64_t id_of(const std::string& token) const override { return pairs_.id_of(token); }
-  std::string normalize(std::string_view text) const override { return to_nfc(text); }
+  std::string normalize(std::string_view text) const override { return composed(text); }
   void append_subwords(std::string_view normalized, std::vector<int64_t>& ids) const override;
 
   BytePairs pairs_;

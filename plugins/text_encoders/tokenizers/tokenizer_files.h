@@ -8,6 +8,8 @@
 
 namespace weft::text {
 
+constexpr size_t kMostVocabularyMiB = 16;  // of merges.txt or spiece.model
+
 /// The JSON files of a tokenizer's folder. One that is absent is an empty object.
 struct TokenizerFiles {
   explicit TokenizerFiles(std::filesystem::path path);

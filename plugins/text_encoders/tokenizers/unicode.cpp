@@ -3,7 +3,6 @@
 #include <unicode/brkiter.h>
 #include <unicode/errorcode.h>
 #include <unicode/locid.h>
-#include <unicode/normalizer2.h>
 #include <unicode/regex.h>
 #include <unicode/utf8.h>
 
@@ -33,13 +32,6 @@ icu::LocalUTextPointer in_place(std::string_view text, Status& status) {
 }
 
 }  // namespace
-
-std::string to_nfc(std::string_view text) {
-  Status status;
-  const icu::Normalizer2* nfc = icu::Normalizer2::getNFCInstance(status);
-  status.assertSuccess();
-  return narrow(nfc->normalize(widen(text), status));
-}
 
 std::string lower_each(std::string_view text) {
   std::string lowered;

@@ -14,7 +14,6 @@ U_NAMESPACE_END
 // What tokenizers need of Unicode, on ICU. All text is UTF-8.
 namespace weft::text {
 
-std::string to_nfc(std::string_view text);
 /// Lowers each character without regard to its neighbours, so a final sigma stays a sigma.
 std::string lower_each(std::string_view text);
 std::string encode_utf8(char32_t code_point);

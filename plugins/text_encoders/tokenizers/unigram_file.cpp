@@ -62,7 +62,7 @@ UnigramFile::Piece read_piece(protozero::pbf_reader message) {
 }
 
 UnigramFile from_sentencepiece(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
+  const std::string bytes = read_file(path, kMostVocabularyMiB);
   UnigramFile file;
   try {
     for (protozero::pbf_reader model(bytes); model.next();) {

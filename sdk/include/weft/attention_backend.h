@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/range.h"
 #include "weft/tensor.h"
 #include "weft/token_runs.h"
 
@@ -22,11 +23,6 @@ struct AttentionKind {
   bool recorded = false;  // it will be replayed, so it must move nothing to or from the host
 };
 
-struct TokenRange {
-  int64_t first = 0;
-  int64_t last = 0;
-};
-
 struct AttentionInputs {
   Tensor query;  // [queries, heads, head size], with any strides but the last
   Tensor key;    // [keys, heads, head size]
@@ -36,8 +32,8 @@ struct AttentionInputs {
   Tensor bias = {};     // [heads, queries, keys], added to the scaled scores
   int64_t padding = 0;  // a hint: this many of the last keys are alike, and so are their values
   // Where a transformer's context tokens lie, such as its text. The others keep their order.
-  std::vector<TokenRange> context_queries = {};
-  std::vector<TokenRange> context_keys = {};
+  std::vector<Range> context_queries = {};
+  std::vector<Range> context_keys = {};
 };
 
 /// Attention to some of the keys, which can be merged with attention to the others.

@@ -24,4 +24,15 @@ void require_default(const Settings& config, const std::string& key, bool value)
 /// Refuses a TP degree that would leave a rank without a head.
 void require_a_head_each(int64_t degree, int64_t heads);
 
+/// A list of `count` items or more.
+template <class T>
+std::vector<T> read_at_least(const Settings& config, const std::string& key,
+                             std::vector<T> fallback, size_t count) {
+  auto values = config.get(key, std::move(fallback));
+  if (values.size() < count) {
+    throw config.error(key, concat("expected ", count, " items, found ", values.size()));
+  }
+  return values;
+}
+
 }  // namespace weft

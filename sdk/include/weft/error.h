@@ -16,8 +16,7 @@ std::string concat(const Parts&... parts) {
 }
 
 /// "a, b, c", for messages.
-template <class Range>
-std::string comma_list(const Range& items) {
+std::string comma_list(const auto& items) {
   std::string text;
   for (const auto& item : items) {
     text += concat(text.empty() ? "" : ", ", item);

@@ -56,7 +56,9 @@ class Clip {
 /// The result of an earlier run.
 struct StoredLatents {
   Extent extent;
-  Tensor values;  // as its Task::final_latents() gave them; undefined in a job that only decodes
+  std::vector<int64_t> shape = {};
+  /// Reads them, as its Task::final_latents() gave them. Empty in a job that only decodes.
+  std::function<Tensor()> values = {};
 };
 
 /// Bytes as float32 [1, 3, height, width] in -1..1.

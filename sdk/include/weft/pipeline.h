@@ -29,13 +29,16 @@ class ModelInfo {
   virtual std::shared_ptr<const Tokenizer> tokenizer(const std::string& name) const = 0;
 
   // The files under a request's key, which must be one of those that docs/inputs.md lists.
-  /// One picture, a list of them, or none.
+  /// One picture, a list of up to `most`, or none.
   virtual std::vector<std::shared_ptr<const Picture>> pictures(const Settings& request,
-                                                               const std::string& key) const = 0;
+                                                               const std::string& key,
+                                                               size_t most) const = 0;
   /// Exactly one.
   std::shared_ptr<const Picture> picture(const Settings& request, const std::string& key) const {
-    request.require<std::string>(key);
-    return pictures(request, key).front();
+    if (!request.find<std::string>(key)) {
+      throw request.missing(key, "a picture");
+    }
+    return pictures(request, key, 1).front();
   }
   /// One, or null.
   std::shared_ptr<const Picture> optional_picture(const Settings& request,

@@ -18,6 +18,19 @@ struct Bounds {
   T max;
 };
 
+/// An error about a key, for a caller that can mend it.
+class KeyError : public InputError {
+ public:
+  enum class Kind : std::uint8_t { missing, unknown };
+
+  KeyError(Kind kind, const std::string& origin, const std::string& key, const std::string& problem)
+      : InputError(origin, key, ": ", problem), kind(kind), origin(origin), key(key) {}
+
+  Kind kind;
+  std::string origin;
+  std::string key;
+};
+
 /// Typed access to a table of a job or a model's config file, with errors that name the key.
 ///
 /// It remembers which keys were asked for, so the code that reads a table is also its schema.
@@ -52,13 +65,14 @@ class Settings {
   std::string choice(const std::string& key, const std::vector<std::string>& choices) const;
   /// A nested table; empty if absent.
   Settings table(const std::string& key) const;
-  /// A list of tables; empty if absent.
-  std::vector<Settings> tables(const std::string& key) const;
+  /// A list of tables; empty if absent. With a `text_key`, a text stands for a table of that key.
+  std::vector<Settings> tables(const std::string& key, const std::string& text_key = "") const;
 
   /// Whether a user wrote the key, rather than a publisher.
   bool set_by_user(const std::string& key) const;
   /// An error about the key, which names where its value came from.
   InputError error(const std::string& key, const std::string& problem) const;
+  KeyError missing(const std::string& key, const std::string& expected) const;
   /// Throws if a user wrote a key that nothing asked for, and suggests the nearest known one.
   void refuse_unknown_keys() const;
   /// Every value that was asked for, with defaults filled in.

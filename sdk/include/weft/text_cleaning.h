@@ -13,6 +13,8 @@ namespace weft {
 std::string repair_text(std::string_view text);
 /// `html.unescape`.
 std::string unescape_html(std::string_view text);
+/// `unicodedata.normalize("NFC", text)`, in linear time.
+std::string composed(std::string_view text);
 /// `str.lower`.
 std::string lower_case(std::string_view text);
 /// `str.strip`.

@@ -1,5 +1,5 @@
 // A CPU on which chosen ranks go wrong. WEFT_TEST_FAULTS lists how, as in
-// "0:denoising:hang 1:decoding:allocate".
+// "0:denoising:hang 1:decoding:allocate". They cease while the file WEFT_TEST_CURE exists.
 #include <ATen/ops/empty.h>
 #include <unistd.h>
 
@@ -16,6 +16,10 @@ int64_t own_rank = 0;
 
 void suffer(const char* phase) {
   const char* faults = std::getenv("WEFT_TEST_FAULTS");
+  if (const char* cure = std::getenv("WEFT_TEST_CURE");
+      cure != nullptr && access(cure, F_OK) == 0) {
+    return;
+  }
   const auto is_due = [&](const char* fault) {
     return faults != nullptr &&
            std::string_view(faults).contains(concat(own_rank, ":", phase, ":", fault));

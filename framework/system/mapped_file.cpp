@@ -1,4 +1,4 @@
-#include "framework/weights/mapped_file.h"
+#include "framework/system/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -16,7 +16,9 @@ MappedFile::MappedFile(const std::filesystem::path& path) {
   std::error_code failure;
   const size_t size = std::filesystem::file_size(path, failure);
   if (failure) {
-    throw InputError(path.string(), ": cannot be read: ", failure.message());
+    throw InputError(
+        path.string(), ": cannot be read: ",
+        failure == std::errc::not_supported ? "it is not a regular file" : failure.message());
   }
   if (size == 0) {
     return;

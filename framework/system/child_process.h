@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 
 namespace weft {
 
@@ -14,6 +14,11 @@ Descriptor memory_file();
 
 /// With SIGCHLD ignored, they would be lost. A handler that the program has set stays.
 void keep_statuses_of_children();
+
+class ChildFailed : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
 
 /// A program from PATH that is fed through its standard input. It is started without a shell, and
 /// does not outlive this object. If it fails, the error has its last words.
@@ -32,7 +37,7 @@ class ChildProcess {
  private:
   /// Returns the status as waitpid gives it.
   int wait();
-  std::runtime_error failure(int status) const;
+  ChildFailed failure(int status) const;
 
   std::string name_;
   Descriptor log_ = memory_file();

@@ -6,7 +6,7 @@
 #include <set>
 #include <string_view>
 
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 
 namespace weft {
 

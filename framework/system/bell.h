@@ -6,7 +6,7 @@
 #include <chrono>
 #include <vector>
 
-#include "framework/media/descriptor.h"
+#include "framework/system/descriptor.h"
 
 namespace weft {
 

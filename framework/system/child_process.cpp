@@ -1,4 +1,4 @@
-#include "framework/media/child_process.h"
+#include "framework/system/child_process.h"
 
 #include <spawn.h>
 #include <sys/mman.h>
@@ -91,16 +91,16 @@ int ChildProcess::wait() {
   return status;
 }
 
-std::runtime_error ChildProcess::failure(int status) const {
+ChildFailed ChildProcess::failure(int status) const {
   constexpr size_t kLongestExcerpt = 500;
   std::string words = boost::trim_copy(read_file(log_.path()));
   words.erase(0, words.size() - std::min(words.size(), kLongestExcerpt));
   boost::replace_all(words, "\n", "; ");
-  return std::runtime_error(concat(name_,
-                                   WIFSIGNALED(status)
-                                       ? concat(" died: ", strsignal(WTERMSIG(status)))
-                                       : concat(" ended with status ", WEXITSTATUS(status)),
-                                   words.empty() ? "" : ": ", words));
+  return ChildFailed(concat(name_,
+                            WIFSIGNALED(status)
+                                ? concat(" died: ", strsignal(WTERMSIG(status)))
+                                : concat(" ended with status ", WEXITSTATUS(status)),
+                            words.empty() ? "" : ": ", words));
 }
 
 }  // namespace weft

@@ -1,4 +1,4 @@
-#include "framework/media/whole_file.h"
+#include "framework/system/whole_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <random>
 
+#include "framework/system/child_process.h"
 #include "weft/error.h"
 
 namespace weft {
@@ -37,9 +38,8 @@ class Draft {
 
   const Descriptor& file() const { return file_; }
 
-  /// Puts the contents on the disk, under the hidden name.
-  void seal() const {
-    check_call(fsync(file_.number()) == 0);
+  /// Gives it the hidden name.
+  void attach() const {
     check_call(fs::exists(path_) || linkat(AT_FDCWD, file_.path().c_str(), AT_FDCWD, path_.c_str(),
                                            AT_SYMLINK_FOLLOW) == 0);
   }
@@ -93,7 +93,7 @@ void require_writable(const fs::path& file) {
                     [](const fs::path& name) { return name.native().size() > NAME_MAX; })) {
       throw std::system_error(ENAMETOOLONG, std::generic_category());
     }
-    Draft(nearest_folder(file)).seal();
+    Draft(nearest_folder(file)).attach();
   } catch (const std::system_error& error) {
     throw InputError(file.string(), ": cannot be written: ", error.code().message());
   }
@@ -104,7 +104,8 @@ fs::path write_whole_file(const fs::path& file, const std::function<void(const D
   try {
     const Draft draft(nearest_folder(file));
     fill(draft.file());
-    draft.seal();
+    check_call(fsync(draft.file().number()) == 0);
+    draft.attach();
     fs::create_directories(fs::absolute(file).parent_path());
     if (if_exists == IfExists::replace) {
       draft.replace(file);
@@ -120,6 +121,8 @@ fs::path write_whole_file(const fs::path& file, const std::function<void(const D
   } catch (const std::system_error& error) {
     throw std::runtime_error(
         concat(file.string(), ": cannot be written: ", error.code().message()));
+  } catch (const ChildFailed& error) {
+    throw std::runtime_error(concat(file.string(), ": cannot be written: ", error.what()));
   }
 }
 
