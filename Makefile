@@ -7,8 +7,9 @@ WEFT_CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CASES ?= 240
 FUZZ_SECONDS ?= 60
+COMPARISONS := $(addprefix compare-,caches growth ranks serving shortcuts tasks weights)
 
-.PHONY: build package demo test sweep fuzz lint format compare compare-caches compare-growth compare-ranks compare-serving compare-shortcuts compare-tasks compare-weights bundle gpu-check configure
+.PHONY: build package demo test sweep fuzz lint format compare $(COMPARISONS) bundle gpu-check configure
 
 build: configure
 	cmake --build build -j $(JOBS)
@@ -55,36 +56,10 @@ compare: build
 	@tools/setup.sh oracle
 	"$(PYTHON)" tools/compare.py $(ARGS)
 
-compare-caches: build
+$(COMPARISONS): compare-%: build
 	@tools/setup.sh oracle
-	"$(PYTHON)" tools/compare_caches.py $(ARGS)
-
-compare-growth: build
-	@tools/setup.sh oracle
-	cmake --build build -j $(JOBS) --target embed
-	"$(PYTHON)" tools/compare_growth.py $(ARGS)
-
-compare-shortcuts: build
-	@tools/setup.sh oracle
-	cmake --build build -j $(JOBS) --target strict_device
-	"$(PYTHON)" tools/compare_shortcuts.py $(ARGS)
-
-compare-ranks: build
-	@tools/setup.sh oracle
-	"$(PYTHON)" tools/compare_ranks.py $(ARGS)
-
-compare-serving: build
-	@tools/setup.sh oracle
-	cmake --build build -j $(JOBS) --target embed
-	"$(PYTHON)" tools/compare_serving.py $(ARGS)
-
-compare-tasks: build
-	@tools/setup.sh oracle
-	"$(PYTHON)" tools/compare_tasks.py $(ARGS)
-
-compare-weights: build
-	@tools/setup.sh oracle
-	"$(PYTHON)" tools/compare_weights.py $(ARGS)
+	cmake --build build -j $(JOBS) --target embed strict_device
+	"$(PYTHON)" tools/compare_$*.py $(ARGS)
 
 bundle: WEFT_CUDA := ON
 bundle: build

@@ -66,7 +66,7 @@ class MeshCheck {
   }
 
   Report compare(const Layout& layout) const {
-    const std::string name = layout.degrees.text() + (layout.fsdp ? ", fsdp" : "");
+    const std::string name = layout.text();
     nlohmann::json own = nlohmann::json::array();
     for (const auto& [index, trace] : run(layout, name) | std::views::enumerate) {
       const Differences found = trace.differences_from(alone_[index], tolerance_);

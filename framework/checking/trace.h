@@ -21,8 +21,7 @@ struct Differences {
 };
 
 /// What one rank saw of an order: each block's tokens the first time that it ran, the final latents
-/// and the pixels. Each row is cut to a few random sums, whose distances are nearly those of the
-/// rows.
+/// and the pixels. Each row is cut to a few random sums, which nearly keep the rows' distances.
 class Trace {
  public:
   /// All the engine's ranks make one together.

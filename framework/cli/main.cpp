@@ -12,8 +12,7 @@
 namespace weft {
 namespace {
 
-/// An output that took the place of a closed standard stream would get the progress written into
-/// it.
+/// An output that took a closed standard stream's number would get the progress written into it.
 void fill_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(stream, F_GETFD) < 0) {

@@ -22,8 +22,7 @@ TileGrid choose_tiles(const VaeOptions& options, const Component& autoencoder,
   const int64_t latent = own->latent;
   const auto require_whole_latents = [&](const char* key, Sides sides) {
     const Sides below = {round_down(sides[0], latent), round_down(sides[1], latent)};
-    const Sides above = {round_down(sides[0] + latent - 1, latent),
-                         round_down(sides[1] + latent - 1, latent)};
+    const Sides above = {round_up(sides[0], latent), round_up(sides[1], latent)};
     if (sides != below) {
       throw options.table.error(
           key, concat("expected multiples of ", latent, ", such as ", text_of(below),

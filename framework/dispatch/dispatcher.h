@@ -24,8 +24,7 @@ struct Offer {
 };
 
 /// Keeps a job's model loaded in ranks that are other processes, checks requests, and shares them
-/// out among the replicas. It computes nothing itself, so it outlives any rank. Any thread may use
-/// it.
+/// out among the replicas. It computes nothing, so it outlives any rank. Any thread may use it.
 class Dispatcher {
  public:
   /// Checks the job, and starts the ranks without waiting for them. Throws an InputError.

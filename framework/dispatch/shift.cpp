@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "framework/system/child_process.h"
+
 namespace weft {
 namespace {
 
@@ -30,8 +32,7 @@ Shift::Shift(Muster muster, const json& decisions, int64_t replica, Backlog& bac
       rests_(muster.count) {
   std::deque<Descriptor> far_ends;
   for (int64_t rank = 0; rank < muster.count; ++rank) {
-    std::array<int, 2> ends{};
-    check_call(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
+    const std::array ends = socket_pair();
     const timeval patience{.tv_sec = Patience::kSilence.count(), .tv_usec = 0};
     for (const int direction :
          {SO_SNDTIMEO, SO_RCVTIMEO}) {  // a rank may be stopped in mid-message

@@ -12,8 +12,7 @@ at::ScalarType dtype_for(Role role, const Job& job, const Device& device) {
   if (takes_steps(role)) {
     return job.dtype.value_or(device.preferred_dtype(Role::transformer));
   }
-  // A float32 job is float32 throughout. float16 is not passed on: encoders and VAEs overflow in
-  // it.
+  // A float32 job is float32 throughout. float16 is not passed on: encoders and VAEs overflow.
   const auto asked = role == Role::text_encoder ? job.text_encoder_dtype : job.vae_dtype;
   return asked.value_or(job.dtype == at::kFloat ? at::kFloat : device.preferred_dtype(role));
 }

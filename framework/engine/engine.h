@@ -55,8 +55,7 @@ class Engine {
   /// Takes the place of denoise() for the latents that it once gave, with noise drawn in `dtype`.
   Denoised restore(const Order& order, const Tensor& latents, at::ScalarType dtype,
                    const std::string& noise_state) const;
-  /// The leading rank hands each frame to `sink` as it is made, and records the time spent outside
-  /// `sink`.
+  /// The leading rank hands each frame to `sink` as it is made. The sink's time is not recorded.
   void decode(const Order& order, Denoised& denoised, const PixelSink& sink,
               Observer& observer) const;
   const Mesh& mesh() const { return resources_.site.mesh; }

@@ -47,7 +47,7 @@ HeldComponent::Holding LoadedComponents::holding_of(const Entry& entry, bool fsd
     holding.tensor = steps ? mesh.tensor() : mesh.first(entry.layout.ranks);
   }
   if (steps && fsdp) {
-    holding.sharers = mesh.replicas();
+    holding.sharers = mesh.sharers();
   }
   holding.bands = entry.bands.get();
   holding.offload = offload_;

@@ -20,8 +20,7 @@ class ModelFolder : public ModelInfo {
   std::filesystem::path path_of(const std::string& part) const;
   /// The part's folder, with its weights fetched if need be.
   std::filesystem::path weights_of(const std::string& part) const;
-  /// The name of its folder or repository, or a part's, which unlike a path may go into a picture's
-  /// metadata.
+  /// Of its folder or repository, or a part's. Unlike a path, it may go into a picture's metadata.
   std::string name(const std::string& part = "") const;
   std::string index_file() const { return path_ / "model_index.json"; }
   std::string pipeline_class() const;

@@ -44,8 +44,7 @@ class Hub {
 };
 
 /// While it exists, the weights that are asked for are only noted, so that a job can be checked
-/// before its gigabytes are fetched. It is for the start of a run, when no other thread uses the
-/// hub.
+/// before its gigabytes are fetched. No other thread may use the hub meanwhile.
 class Postponement {
  public:
   explicit Postponement(DownloadObserver& observer);

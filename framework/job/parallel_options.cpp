@@ -53,13 +53,13 @@ std::optional<std::set<Role>> read_modules(const Settings& table) {
 
 template <class Plan>
 std::optional<Plan> read_inline(const Settings& table, const std::string& key,
-                                Plan (*read)(const Settings&)) {
+                                const std::string& planner_key, Plan (*read)(const Settings&)) {
   const Settings plan = table.table(key);
   if (!table.set_by_user(key)) {
     return std::nullopt;
   }
-  if (table.set_by_user(key + "ner")) {
-    throw table.error(key, concat("expected a plan or a planner, found ", key, "ner too"));
+  if (table.set_by_user(planner_key)) {
+    throw table.error(key, concat("expected a plan or a planner, found ", planner_key, " too"));
   }
   return read(plan);
 }
@@ -72,8 +72,8 @@ ParallelOptions::ParallelOptions(const Settings& table)
       modules(read_modules(table)),
       cp_planner(table.find<std::string>("cp_planner")),
       tp_planner(table.find<std::string>("tp_planner")),
-      cp_plan(read_inline(table, "cp_plan", read_cp_plan)),
-      tp_plan(read_inline(table, "tp_plan", read_tp_plan)),
+      cp_plan(read_inline(table, "cp_plan", "cp_planner", read_cp_plan)),
+      tp_plan(read_inline(table, "tp_plan", "tp_planner", read_tp_plan)),
       overlap(table.integer("overlap", 0, {0, 16})),
       threads(table.integer("threads", 0, {0, 1024})),
       timeout(table.integer("timeout", 1800, {1, 86400})),

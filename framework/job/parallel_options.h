@@ -14,6 +14,8 @@ enum class Offload : std::uint8_t { none, components, blocks };
 
 /// How a job is spread over its ranks.
 struct Arrangement {
+  std::string text() const { return degrees.text() + (fsdp ? ", fsdp" : ""); }
+
   Degrees degrees;
   bool fsdp = false;
   std::set<Role> modules = {};  // the submodules that are spread too

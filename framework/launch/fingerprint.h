@@ -4,7 +4,7 @@
 #include "framework/job/job_document.h"
 #include "framework/launch/crew.h"
 
-// What ranks on different machines compare. No fingerprint depends on where files are kept.
+// What ranks on different machines compare. Of all paths, only those of inputs count.
 namespace weft {
 
 Fingerprint job_fingerprint(const JobDocument& document);

@@ -153,8 +153,7 @@ std::optional<Outcome> Referee::absence() const {
                         patience_.arrival.count(), " s; parallel.timeout sets how long to wait")};
 }
 
-// While any rank advances, none has stalled: one that waits for its GPU may be waiting for that
-// one.
+// While any rank advances, none has stalled: one that waits for its GPU may be waiting for it.
 std::optional<Outcome> Referee::stall() const {
   const auto is_idle = [&](const Record& record) {
     return record.pulse.has_arrived() && now_ - record.advanced > patience_.progress;

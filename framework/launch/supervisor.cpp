@@ -20,12 +20,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-std::vector<char*> null_terminated(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string& each) { return each.data(); });
-  return pointers;
-}
-
 /// Nothing before the rank has written one, or while it does.
 std::optional<Pulse> read_pulse(const fs::path& file) {
   std::ifstream stream(file, std::ios::binary);

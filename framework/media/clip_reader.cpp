@@ -16,8 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Containers and streams that hold their own frames. A playlist could name any file of this
-// machine.
+// Containers and streams that hold their own frames. A playlist could name any local file.
 constexpr const char* kSelfContained =
     "mov,matroska,avi,gif,apng,mpeg,mpegts,mpegvideo,flv,ogg,asf,mxf,nut,rm,dv,ivf,obu,av1,h261,"
     "h263,h264,hevc,m4v,vc1,dnxhd,dirac,mjpeg,yuv4mpegpipe,png_pipe,jpeg_pipe,webp_pipe,gif_pipe,"

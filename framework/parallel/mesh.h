@@ -48,7 +48,7 @@ class Mesh {
   Group sequence() const { return line(degrees_.tensor, degrees_.sequence()); }
   Group cfg() const { return line(degrees_.tensor * degrees_.sequence(), degrees_.cfg); }
   /// The ranks that need the same weights.
-  Group replicas() const {
+  Group sharers() const {
     return line(degrees_.tensor, degrees_.cfg * degrees_.sequence(), " weights");
   }
 

@@ -6,12 +6,13 @@
 #include <vector>
 
 #include "weft/range.h"
+#include "weft/tensor.h"
 
 namespace weft {
 
 /// Divides `total` among ranks in whole units, as evenly as can be. A share may be zero.
 inline std::vector<int64_t> shares_of(int64_t total, int64_t ranks, int64_t unit = 1) {
-  const int64_t units = (total + unit - 1) / unit;
+  const int64_t units = divide_up(total, unit);
   std::vector<int64_t> shares;
   for (int64_t rank = 0; rank < ranks; ++rank) {
     shares.push_back(std::min(total, unit * (units / ranks + (rank < units % ranks ? 1 : 0))));

@@ -8,9 +8,7 @@ namespace weft {
 /// What the cost model knows of the processors and the links between them. Rates are what good
 /// kernels reach rather than the peaks, in operations or bytes a second.
 struct Hardware {
-  /// Reads a job's [hardware] table over the figures for the name that it gives, or else for the
-  /// device.
-  /// A launcher may have said how many ranks a machine has.
+  /// A job's [hardware] table, over the figures for the name that it gives, or for the device.
   Hardware(const Job& job, const Device& device, std::optional<int64_t> local_ranks);
 
   /// How much of the rates a rank has while `working` ranks work. On a CPU, its cores.

@@ -14,8 +14,7 @@ struct Candidate {
   bool fits = false;
 };
 
-/// Decides what a job's [parallel] table and `model.offload` leave open, by dry runs. It keeps
-/// references.
+/// Decides by dry runs what [parallel] and `model.offload` leave open. It keeps references.
 class Planner {
  public:
   Planner(const Job& job, const Blueprint& blueprint, const Registry& registry, Hardware hardware,

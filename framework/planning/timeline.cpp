@@ -73,8 +73,7 @@ class Timeline::Allocator : public c10::Allocator {
     loan->memory->release(loan->token, loan->bytes);
   }
 
-  // A plugin's own loop over a tensor must not crash. All share these pages, which are made as
-  // used.
+  // A plugin's own loop over a tensor must not crash. All share these pages, made on first use.
   void* scratch_ = mmap(nullptr, size_t{1} << 37, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 };
@@ -101,7 +100,7 @@ Tensor Timeline::compute(double operations, double rate, int64_t tiles, size_t b
   if (tiles > 0) {
     stream(bytes);
     const int64_t width = hardware_->multiprocessors;
-    const int64_t slots = (tiles + width - 1) / width * width;
+    const int64_t slots = round_up(tiles, width);
     now_ = std::max(now_, start + operations / (rate * share_) * static_cast<double>(slots) /
                                       static_cast<double>(tiles));
   }

@@ -32,8 +32,7 @@ constexpr auto kPlaceTime = 10s;
 constexpr auto kLingerTime = 5s;
 constexpr timeval kSendTime{.tv_sec = 30, .tv_usec = 0};
 
-/// The connection can carry no more. It is no std::exception, so that no handler tries to answer
-/// it.
+/// The connection can carry no more. It is no std::exception, so no handler tries to answer.
 struct Hangup {};
 
 /// A socket as Beast reads one, whose reads end at a deadline, or when the server closes.

@@ -31,8 +31,7 @@ struct Tally {
 };
 
 /// The server's requests by id, from their acceptance until they are answered, deleted or expired.
-/// It keeps the queue and the store within their limits. Any thread may use it. Its refusals are
-/// HttpErrors.
+/// It keeps the queue and the store within their limits, by HttpErrors. Any thread may use it.
 class Ledger {
  public:
   explicit Ledger(Dispatcher& dispatcher) : dispatcher_(&dispatcher) {}

@@ -1,13 +1,11 @@
 #include "framework/server/routes.h"
 
 #include <algorithm>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/split.hpp>
-#include <charconv>
 #include <iostream>
 
 #include "framework/server/form.h"
 #include "framework/server/page.h"
+#include "framework/server/target.h"
 #include "framework/server/views.h"
 #include "framework/session/failure.h"
 #include "framework/system/text.h"
@@ -18,31 +16,6 @@ namespace {
 using nlohmann::json;
 
 constexpr std::chrono::milliseconds kClientWatchInterval{20};
-
-std::vector<std::string> split(const std::string& text, const char* mark) {
-  std::vector<std::string> parts;
-  return boost::split(parts, text, boost::is_any_of(mark));
-}
-
-/// In a pattern, * stands for one name.
-bool fits(const std::vector<std::string>& names, const std::string& pattern) {
-  return std::ranges::equal(names, split(pattern, "/"), [](const auto& name, const auto& wanted) {
-    return wanted == "*" || name == wanted;
-  });
-}
-
-std::string unescaped(const std::string& name) {
-  std::string text;
-  for (size_t at = 0; at < name.size(); ++at) {
-    auto letter = static_cast<uint8_t>(name[at]);
-    if (letter == '%' && at + 2 < name.size()) {
-      std::from_chars(&name[at + 1], &name[at + 3], letter, 16);
-      at += 2;
-    }
-    text += static_cast<char>(letter);
-  }
-  return text;
-}
 
 int64_t whole_number(const std::string& text, const std::string& name, Bounds<int64_t> bounds) {
   const auto number = number_in<int64_t>(text);
@@ -122,27 +95,14 @@ void send_result(Exchange& exchange, Entry& entry, const std::string& number) {
 
 }  // namespace
 
-struct Routes::Call {
-  explicit Call(Exchange& exchange) : exchange(exchange) {
-    const std::vector<std::string> halves = split(exchange.target(), "?");
-    path = halves.front();
-    std::ranges::transform(split(path, "/"), std::back_inserter(names), unescaped);
-    for (const std::string& pair : split(halves.size() > 1 ? halves[1] : "", "&")) {
-      query[pair.substr(0, pair.find('='))] = unescaped(pair.substr(pair.find('=') + 1));
-    }
-  }
+struct Routes::Call : Target {
+  explicit Call(Exchange& exchange) : Target(exchange.target()), exchange(exchange) {}
 
-  std::string parameter(const std::string& name, const std::string& fallback) const {
-    return query.contains(name) ? query.at(name) : fallback;
-  }
   /// Of /v1/videos/ID and the like.
   const std::string& kind() const { return names.at(2); }
   const std::string& id() const { return names.at(3); }
 
   Exchange& exchange;
-  std::string path;
-  std::vector<std::string> names;
-  std::map<std::string, std::string> query;
 };
 
 void Routes::answer(Exchange& exchange) {
@@ -188,7 +148,7 @@ void Routes::route(Exchange& exchange) {
   }
   bool knows_path = false;
   for (const Route& route : routes) {
-    if (!fits(call.names, route.pattern)) {
+    if (!call.fits(route.pattern)) {
       continue;
     }
     knows_path = true;
@@ -362,7 +322,7 @@ void Routes::download(const Call& call) {
 
 void Routes::download_by_secret(const Call& call) {
   send_result(call.exchange, *ledger_.find(&Entry::secret, call.names.at(2)),
-              split(call.names.at(3), ".").front());
+              call.names.at(3).substr(0, call.names.at(3).find('.')));
 }
 
 }  // namespace weft

@@ -127,8 +127,7 @@ Order Session::order_for(const nlohmann::json& keys) const {
       require_loaded(request, blueprint_);
       return order;
     } catch (const KeyError& error) {
-      // A default such as `strength` may be for another pipeline. The sample has shown that none is
-      // misspelt.
+      // A default such as `strength` may be for another pipeline. The sample has ruled out typos.
       if (error.kind != KeyError::Kind::unknown || error.origin != "defaults." ||
           defaults.erase(error.key) == 0) {
         throw;
@@ -217,11 +216,9 @@ Outcome Session::supervise_ranks() const {
 }
 
 std::string Session::place_text() const {
-  const Degrees& degrees = layout_->degrees;
-  return device().description() + (degrees.ranks() > 1
-                                       ? concat(", ", degrees.ranks(), " ranks: ", degrees.text(),
-                                                layout_->fsdp ? ", fsdp" : "")
-                                       : "");
+  const int64_t ranks = layout_->degrees.ranks();
+  return device().description() +
+         (ranks > 1 ? concat(", ", ranks, " ranks: ", layout_->text()) : "");
 }
 
 const Seat& Session::seat() {

@@ -20,6 +20,18 @@ namespace weft {
 
 Descriptor memory_file() { return Descriptor(memfd_create("weft", MFD_CLOEXEC)); }
 
+std::array<int, 2> socket_pair() {
+  std::array<int, 2> ends{};
+  check_call(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
+  return ends;
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  std::ranges::transform(strings, pointers.begin(), [](std::string& each) { return each.data(); });
+  return pointers;
+}
+
 void keep_statuses_of_children() {
   struct sigaction present{};
   if (sigaction(SIGCHLD, nullptr, &present) == 0 && present.sa_handler == SIG_IGN) {
@@ -31,12 +43,10 @@ ChildProcess::ChildProcess(std::vector<std::string> arguments,
                            const std::vector<const Descriptor*>& files)
     : name_(arguments.front()) {
   // A socket, because a write to a pipe that has lost its reader raises SIGPIPE.
-  std::array<int, 2> ends{};
-  check_call(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
+  const std::array ends = socket_pair();
   input_.emplace(ends[0]);
   const Descriptor far_end(ends[1]);
-  std::vector<char*> argv(arguments.size() + 1);
-  std::ranges::transform(arguments, argv.begin(), [](std::string& each) { return each.data(); });
+  const std::vector<char*> argv = null_terminated(arguments);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

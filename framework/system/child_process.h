@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,12 @@ namespace weft {
 
 /// A file in memory, with no name.
 Descriptor memory_file();
+
+/// The two ends of a new connection, for the caller to own.
+std::array<int, 2> socket_pair();
+
+/// As the system takes arguments and variables. It points into `strings`.
+std::vector<char*> null_terminated(std::vector<std::string>& strings);
 
 /// With SIGCHLD ignored, they would be lost. A handler that the program has set stays.
 void keep_statuses_of_children();

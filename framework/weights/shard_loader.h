@@ -28,8 +28,7 @@ struct LargeLayers {
 };
 
 /// Gives a component's layers this rank's share of their weights, laid out for the device. On the
-/// meta device it checks every name, shape and rule, and reads nothing. The source outlives the
-/// layers.
+/// meta device it checks every name, shape and rule, and reads nothing. The source must last.
 class ShardLoader : public WeightLoader {
  public:
   ShardLoader(TensorSource& source, const Ops& ops, Placement placement, Division division,

@@ -10,8 +10,7 @@ namespace weft {
 class TensorSource {
  public:
   virtual ~TensorSource() = default;
-  /// Rows on the host that must not be written to. Throws if the tensor is missing or has another
-  /// shape.
+  /// Read-only rows on the host. Throws if the tensor is missing or has another shape.
   virtual StoredRows read(const std::string& name, at::IntArrayRef shape) = 0;
   /// The same where no value is needed: see StoredRows::hollow.
   virtual StoredRows outline(const std::string& name, at::IntArrayRef shape, at::ScalarType dtype) {

@@ -8,8 +8,7 @@ namespace weft::cpu {
 
 constexpr int kByteOffset = 128;
 
-/// Rotates float32 rows, which are as wide as their depth, in place, and writes them as quantised
-/// rows.
+/// Rotates float32 rows, as wide as their depth, in place, and writes them as quantised rows.
 void rotate_and_round(const Rows& values, const Rows& out);
 
 /// What turns the sums of some outputs into products.

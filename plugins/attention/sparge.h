@@ -17,8 +17,7 @@ class Sparge : public AttentionBackend {
   Tensor attend(const AttentionInputs& inputs) const override;
 
  private:
-  /// Each is [blocks, tokens in one, heads, head size]. Returns bool [heads, query blocks, key
-  /// blocks].
+  /// Each is [blocks, tokens, heads, head size]. Returns bool [heads, query blocks, key blocks].
   Tensor choose(const Tensor& queries, const Tensor& keys) const;
 
   ExactAttention exact_;

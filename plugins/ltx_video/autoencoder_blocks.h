@@ -70,8 +70,7 @@ class ResidualBlock {
   std::vector<Tensor> noise_gains_;
 };
 
-/// A change of width, upsampling in time and space, and residual blocks. The first two may be
-/// absent.
+/// Perhaps a change of width, perhaps upsampling in time and space, and residual blocks.
 class Level {
  public:
   struct Shape {

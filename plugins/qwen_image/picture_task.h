@@ -6,8 +6,7 @@
 
 namespace weft::qwen_image {
 
-/// The chat that a model was trained with, up to the prompt. The transformer does not see its first
-/// tokens.
+/// The chat that a model was trained with, up to the prompt. The transformer misses its start.
 struct Chat {
   std::string before_prompt;
   int64_t unseen_tokens;

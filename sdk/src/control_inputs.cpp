@@ -61,7 +61,7 @@ std::vector<ControlInput> read_controls(const ModelInfo& model, const Settings& 
 std::map<int64_t, int64_t> land_evenly(int64_t blocks, int64_t residuals) {
   std::map<int64_t, int64_t> landings;
   for (int64_t block = 0; block < blocks && residuals > 0; ++block) {
-    landings[block] = block / ((blocks + residuals - 1) / residuals);
+    landings[block] = block / divide_up(blocks, residuals);
   }
   return landings;
 }

@@ -18,7 +18,10 @@ std::string repeated(const std::string& text, int count) {
   return all;
 }
 
-std::string nested_lists() { return repeated("[", 200'000) + repeated("]", 200'000); }
+std::string deep_json() {
+  return R"({"a": )" + repeated("[", 200'000) + repeated("]", 200'000) + "}";
+}
+std::string wide_json() { return R"({"a": [)" + repeated("{},", 10'000'000) + "{}]}"; }
 
 std::string with_length(const std::string& header) {
   const uint64_t size = header.size();
@@ -96,17 +99,15 @@ TEST_F(Limits, OfARequestsCounts) {
 TEST_F(Limits, OfAModelsFiles) {
   for (const char* name : {"model/model_index.json", "model/vae/config.json"}) {
     expect_refusal_of(name, "", "64 MiB", kHuge);
-    expect_refusal_of(name, "{\"a\": " + nested_lists() + "}", "64 deep");
+    expect_refusal_of(name, deep_json(), "64 deep");
   }
-  expect_refusal_of("model/scheduler/scheduler_config.json",
-                    "{\"a\": [" + repeated("{},", 10'000'000) + "{}]}", "4000000 values");
+  expect_refusal_of("model/scheduler/scheduler_config.json", wide_json(), "4000000 values");
   expect_refusal_of("model/tokenizer/merges.txt", "", "16 MiB", kHuge);
 
   const std::string weights = "model/vae/diffusion_pytorch_model.safetensors";
   expect_refusal_of(weights, std::string(8, '\x7f'), "100000000", kHuge);
-  expect_refusal_of(weights, with_length(nested_lists()), "64 deep");
-  expect_refusal_of(weights, with_length("[" + repeated("{},", 10'000'000) + "{}]"),
-                    "1000000 values");
+  expect_refusal_of(weights, with_length(deep_json()), "64 deep");
+  expect_refusal_of(weights, with_length(wide_json()), "1000000 values");
 }
 
 TEST_F(Limits, OfAnAdaptersConfig) {
@@ -118,7 +119,7 @@ TEST_F(Limits, OfAnAdaptersConfig) {
   write("lora/adapter_config.json", "{}");
   write_job("lora = './lora'");
   expect_refusal_of("lora/adapter_config.json", "", "1 MiB", kHuge);
-  expect_refusal_of("lora/adapter_config.json", "{\"a\": " + nested_lists() + "}", "64 deep");
+  expect_refusal_of("lora/adapter_config.json", deep_json(), "64 deep");
   expect_refusal_of("lora/adapter_config.json", "{" + repeated("\"a\": 1,", 30'000) + "}",
                     "20000 values");
 }
@@ -149,11 +150,11 @@ TEST_F(Limits, OfSavedLatentsAndAnEarlierReport) {
   write_sparse("bad.safetensors", header, std::ssize(header) + kHuge);
   expect_refusal(decode, {"bad.safetensors", "imply shape"});
 
-  metadata["weft"] = "{\"a\": " + nested_lists() + "}";
+  metadata["weft"] = deep_json();
   write("bad.safetensors", encode_safetensors({{"latents", at::ones({1})}}, metadata));
   expect_refusal(decode, {"bad.safetensors", "64 deep"});
 
-  write("report.json", "{\"plan\": 1, \"requests\": " + nested_lists() + "}");
+  write("report.json", deep_json());
   expect_refusal({"run", "job.toml", "--report", "report.json"}, {"report.json", "64 deep"});
 }
 

@@ -8,7 +8,7 @@ namespace weft::test {
 namespace {
 
 void expect_reference_ids(const std::string& group) {
-  const nlohmann::json reference = read_json(references() / "tokens.json");
+  const nlohmann::json reference = nlohmann::json::parse(read_file(references() / "tokens.json"));
   ASSERT_EQ(reference[group].size(), 7);
   for (const nlohmann::json& entry : reference[group]) {
     const auto make = Host::instance().registry.get<TokenizerFactory>(entry["class"], "test");

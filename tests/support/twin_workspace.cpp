@@ -24,9 +24,9 @@ output = "result.safetensors"
 }
 
 void TwinWorkspace::write_oracle_job(const std::string& twin) const {
-  write("job.toml",
-        concat("model = { path = ", references() / twin, ", dtype = 'float32', device = 'cpu' }\n",
-               read_file(references() / (twin + "-requests.toml"))));
+  write("job.toml", concat("model.path = ", references() / twin,
+                           "\nmodel.dtype = 'float32'\nmodel.device = 'cpu'\n",
+                           read_file(references() / (twin + "-requests.toml"))));
 }
 
 nlohmann::json TwinWorkspace::report_on(const std::string& twin,

@@ -120,7 +120,7 @@ void Workspace::install_with_plugins(const std::vector<std::string>& names) {
   const fs::path copy = path("installed");
   fs::create_directories(copy / "bin");
   fs::create_directories(copy / "lib/weft/plugins");
-  std::vector<fs::path> files = {"bin/weft", "lib/libweft_sdk.so"};
+  std::vector<fs::path> files = {"bin/weft", "lib/libweft_sdk.so", "lib/libweft_text.so"};
   for (const std::string& name : names) {
     files.emplace_back("lib/weft/plugins/" + name + ".so");
   }

@@ -47,8 +47,7 @@ struct Shortcuts {
   /// float32 [heads, head size]. With it, the products are in 8 bits, and queries meet the keys
   /// less this. That shifts the log sums.
   Tensor key_centers = {};
-  /// bool [heads, query blocks, key blocks]: the pairs that meet. The last block of each may be
-  /// short.
+  /// bool [heads, query blocks, key blocks]: the pairs that meet. Last blocks may be short.
   Tensor kept = {};
 };
 
@@ -86,8 +85,7 @@ class AttentionBackend {
   }
 };
 
-/// For a backend that works through another: the one that `auto` would give the layer in its
-/// absence.
+/// For a backend that works through another: the one that `auto` would otherwise choose.
 struct ExactAttention {
   std::shared_ptr<const AttentionBackend> backend;
   OfferedShortcuts offers = {};  // for that layer
@@ -101,8 +99,7 @@ using Projection = std::function<Tensor(int64_t first, int64_t last)>;
 class Sequence {
  public:
   virtual ~Sequence() = default;
-  /// qkv: [tokens, 3, heads, head size], with the main tokens last. Returns [tokens, heads, head
-  /// size].
+  /// qkv: [tokens, 3, heads, head size], main tokens last. Returns [tokens, heads, head size].
   virtual Tensor attend(const AttentionBackend& backend, const Tensor& qkv, double scale) const = 0;
   /// The same, but the host may ask for the tokens in pieces, and send one while the next is made.
   virtual Tensor project_and_attend(const AttentionBackend& backend, int64_t tokens,

@@ -78,8 +78,7 @@ struct Tiling {
 /// The normal distribution of the latents of some frames, as the transformer knows them. Each is
 /// float32 [latent frames, channels, height, width].
 struct Encoding {
-  /// From an encoder's channels: the means, and then the logs of their variances, or of one for
-  /// all.
+  /// From an encoder's channels: the means, then the logs of their variances or of a shared one.
   static Encoding of_moments(const Tensor& moments, int64_t channels) {
     const Tensor mean = moments.slice(1, 0, channels).to(at::kFloat);
     return {

@@ -29,8 +29,7 @@ class Device {
   virtual Replay record(const std::function<void()>& /*work*/) {
     throw std::logic_error("this device cannot record");
   }
-  /// Whether this many ranks can talk through NCCL. Otherwise Gloo carries tensors through the
-  /// host.
+  /// Whether this many ranks can talk through NCCL. If not, Gloo carries tensors by the host.
   virtual bool supports_nccl(int64_t /*ranks*/) const { return false; }
   /// Waits for queued work.
   virtual void synchronize() {}

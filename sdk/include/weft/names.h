@@ -10,8 +10,7 @@ namespace weft {
 /// that is `stored` or lies below it, and the rest of the name stays. Each # stands for a number.
 struct Rename {
   std::string stored;
-  /// Diffusers' name. Several divide the tensor's rows among them. None means that it is not
-  /// needed.
+  /// Diffusers' name. Several divide the tensor's rows among them. With none, it is not needed.
   std::vector<std::string> own;
   std::vector<int64_t> shares = {};  // of the rows, where they are not equal
   bool swaps_halves = false;         // of the rows

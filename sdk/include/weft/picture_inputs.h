@@ -17,8 +17,7 @@ struct InputKinds {
 /// The classes of a family's pipelines that share a folder.
 using Siblings = std::vector<std::pair<std::string, InputKinds>>;
 
-/// The one that takes a request's pictures, if it has any. Failing that, one that takes its
-/// control.
+/// The one that takes all of a request's pictures, if it has any; or else its control.
 std::optional<std::string> sibling_among(const Siblings& siblings, const Settings& request);
 
 /// The pictures of a request for a picture, and the start that they make.

@@ -30,8 +30,7 @@ Extent size_like(const Extent& shape, const Settings& request, Extent usual, int
 /// A number from 0 to 1.
 double read_share(const Settings& request, const std::string& key, double fallback);
 
-/// A value for each of `count` things, which a single value gives to them all. None if it is
-/// absent.
+/// A value for each of `count` things, or one for them all. Empty if the key is absent.
 template <class T>
 std::vector<T> read_for_each(const Settings& request, const std::string& key, size_t count,
                              const std::string& thing) {
