@@ -70,17 +70,19 @@ FEATURES = {
 }
 # The size, and how many requests.
 CASES = {
-    "usual": (Size(224, 160, 9), 6),
-    "prompts": (Size(224, 160, 9), 60),
-    "pixels": (Size(704, 512, 9), 3),
-    "frames": (Size(224, 160, 89), 3),
+    "usual": (Size(160, 96, 9), 3),
+    "prompts": (Size(160, 96, 9), 30),
+    "pixels": (Size(480, 320, 9), 2),
+    "frames": (Size(160, 96, 89), 2),
 }
 
 
 class Bench:
     """Each way to run it gives the seconds of a request, after one that warms up."""
 
-    def __init__(self, build: Path, folder: Path, feature: Feature, case: str, tables: Tables):
+    def __init__(
+        self, build: Path, folder: Path, feature: Feature, case: str, tables: Tables
+    ) -> None:
         self.programs, self.folder, self.feature = build / "bin", folder, feature
         size, self.count = CASES[case]
         size = size if feature.is_video else Size(size.width, size.height)

@@ -23,7 +23,7 @@ int main(int argc, char** argv) try {
       }
       const std::string name = result.id + "." + format;
       std::ofstream(name, std::ios::binary) << result.outputs.front().file;
-      std::cout << name << "\n";
+      std::cout << name << "\n" << std::flush;
     }
   }
 } catch (const std::exception& error) {
