@@ -121,7 +121,7 @@ class Bench:
         photo = base64.b64encode((self.folder / PHOTO).read_bytes()).decode()
         pictures = [key for key, value in self.feature.request.items() if value == PHOTO]
         uploads = dict.fromkeys(pictures, f"data:image/jpeg;base64,{photo}")
-        command = [self.programs / "weft", "serve", self.job]
+        command: list[str | Path] = [self.programs / "weft", "serve", self.job]
         with Server(command, self.folder / "log") as server, ThreadPoolExecutor(2) as clients:
 
             def fetch(prompt: str) -> None:

@@ -15,7 +15,9 @@ void ignore_warning(png_structp /*png*/, png_const_charp /*warning*/) {}
 /// Compressed texts may be a thousand times their size, and libpng keeps them all.
 void* allocate(png_structp png, size_t size) {
   constexpr size_t kMostMiB = 64;
-  if ((*static_cast<size_t*>(png_get_mem_ptr(png)) += size) > kMostMiB << 20) {
+  size_t& allocated = *static_cast<size_t*>(png_get_mem_ptr(png));
+  allocated += size;
+  if (allocated > kMostMiB << 20) {
     throw InputError("cannot decode the PNG: its metadata takes more than ", kMostMiB, " MiB");
   }
   return std::malloc(size);
