@@ -13,7 +13,7 @@ mkdir -p "$work"
 flags=(-std=c++23 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 compile() {
   printf '#include "%s"\n' "${@:2}" >"$work/$1.cpp"
-  ccache clang++-22 "${flags[@]}" -I. -Isdk/include -isystem "$torch/include" \
+  ccache clang++-22 "${flags[@]}" -I. -Isdk/include -isystem "$torch/include" -DTOML_SHARED_LIB=1 \
     -DWEFT_SDK_VERSION="\"$(build/bin/weft --version | cut -d' ' -f2)\"" -c "$work/$1.cpp" -o "$work/$1.o"
 }
 compile files framework/weights/{gguf,safetensors,stored_rows,tensor_file}.cpp framework/{plugins/stamp,system/mapped_file}.cpp &
@@ -25,8 +25,11 @@ wait $!
 compile text sdk/text/*.cpp &
 compile entry framework/server/{form,uploads}.cpp tests/fuzz/parsers.cpp
 wait $!
-clang++-22 "${flags[@]}" "$work"/*.o build/framework/libweft_framework.a build/kernels/libweft_kernels.a \
-  -Lbuild/lib -lweft_sdk -L"$torch/lib" -ltorch_cpu -lc10 -licuuc -licui18n -lgumbo -lhwy -lpng -lturbojpeg -lwebp -lwebpdemux -lgomp \
+# The archive has whole folders in one object. The definitions that come first are the ones that count.
+clang++-22 "${flags[@]}" -Wl,--allow-multiple-definition "$work"/*.o \
+  build/framework/libweft_framework.a build/kernels/libweft_kernels.a \
+  -Lbuild/lib -lweft_sdk -L"$torch/lib" -ltorch_cpu -lc10 -licuuc -licui18n -lgumbo -lhwy -lgomp \
+  -lpng -lturbojpeg -lwebp -lwebpdemux -ltomlplusplus \
   -Wl,-rpath,"$PWD/build/lib:$torch/lib" -o "$work/fuzzer"
 
 seed() {
