@@ -36,6 +36,8 @@ int64_t input_pixels_of(json keys) {
   int64_t pixels = 0;
   try {
     visit_inputs(keys, [&](const std::string& path) {
+      static std::mutex one_at_a_time;  // each may take hundreds of megabytes
+      const std::lock_guard lock(one_at_a_time);
       const Extent extent = is_picture(path) ? open_picture(path)->extent() : Extent();
       pixels += extent.width * extent.height;
     });
@@ -151,7 +153,7 @@ class Dispatcher::State : private Replica::Watcher {
     if (!format_of_file(keys["output"].get<std::string>())) {
       throw InputError("expected the format of a ", kOutputExtensions, " file");
     }
-    decode_pictures(keys);
+    input_pixels_of(keys);  // decodes them before the lock, which other requests need
     const std::lock_guard lock(session_mutex_);
     if (keys["seed"].is_null() && !session_.job().requests.front().set_by_user("seed")) {
       keys["seed"] = entropy_();
@@ -178,17 +180,6 @@ class Dispatcher::State : private Replica::Watcher {
   }
 
  private:
-  /// Outside the session's lock, so that a request without pictures need not wait for them.
-  void decode_pictures(json keys) {
-    std::unique_lock lock(pictures_mutex_, std::defer_lock);
-    visit_inputs(keys, [&](const std::string& /*path*/) {
-      if (!lock) {
-        lock.lock();
-      }
-    });
-    input_pixels_of(keys);
-  }
-
   void note(int64_t replica, const std::string& text) {
     session_.progress().note(ready_.size() > 1 ? concat("replica ", replica, ": ", text) : text);
   }
@@ -219,7 +210,6 @@ class Dispatcher::State : private Replica::Watcher {
 
   Options options_;
   Crew crew_;
-  std::mutex pictures_mutex_;  // one may take hundreds of megabytes
   std::mutex session_mutex_;
   Session session_;
   std::random_device entropy_;
