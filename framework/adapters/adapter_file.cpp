@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "framework/adapters/adapter_config.h"
+#include "framework/system/mapped_file.h"
 #include "framework/weights/file_kinds.h"
 #include "weft/files.h"
 
@@ -16,7 +17,7 @@ using Layer = AdapterFile::Layer;
 
 constexpr size_t kLongestName = 512;  // of a tensor, or a pattern for one
 constexpr int kMostRepeats = 3;
-constexpr size_t kMostConfigMiB = 1;
+constexpr size_t kLargestConfig = 512 << 10;
 constexpr int64_t kMostConfigValues = 20'000;
 
 /// The first that fits is taken.
@@ -142,12 +143,16 @@ void AdapterFile::read_config() {
   const auto beside =
       config_beside(tensors_.path(), [](const fs::path& file) { return fs::exists(file); });
   std::string origin = tensors_.path().string() + ": lora_adapter_metadata";
-  std::string text = "{}";
+  std::string_view text = "{}";
+  std::optional<MappedFile> mapped;
   if (within != tensors_.metadata().end()) {
     text = within->second;
   } else if (beside) {
-    text = read_file(*beside, kMostConfigMiB);
+    text = mapped.emplace(*beside).bytes();
     origin = *beside;
+  }
+  if (text.size() > kLargestConfig) {
+    throw InputError(origin, ": expected at most ", kLargestConfig, " bytes, found ", text.size());
   }
   require_modest_json(text, origin, kMostConfigValues);
   config_ = Json::parse(text, nullptr, /*allow_exceptions=*/false);

@@ -17,8 +17,6 @@ void drop_finished(Session& session) {
     for (size_t index = 0; index < orders.size(); ++index) {
       if (!session.options().resume || !fs::is_regular_file(orders[index].output)) {
         indices.push_back(index);
-      } else {
-        discard_earlier_backup(orders[index]);
       }
     }
     return indices;

@@ -118,7 +118,7 @@ TEST_F(Limits, OfAnAdaptersConfig) {
                            {}));
   write("lora/adapter_config.json", "{}");
   write_job("lora = './lora'");
-  expect_refusal_of("lora/adapter_config.json", "", "1 MiB", kHuge);
+  expect_refusal_of("lora/adapter_config.json", "", "524288 bytes", kHuge);
   expect_refusal_of("lora/adapter_config.json", deep_json(), "64 deep");
   expect_refusal_of("lora/adapter_config.json", "{" + repeated("\"a\": 1,", 30'000) + "}",
                     "20000 values");

@@ -112,6 +112,11 @@ TEST_F(Runs, AnInterruptedBatchKeepsItsReportAndResumesWithNothingLeftOver) {
   EXPECT_EQ(read_json(path("report.json"))["requests"].size(), 1);
 
   set_variable("PATH", std::getenv("PATH"));
+  write("out/b.mp4", "an older clip, which these latents did not make");
+  ASSERT_EQ(run_job({"--resume"}).status, 0);
+  EXPECT_TRUE(fs::exists(path("out/b.latents.safetensors")));
+
+  fs::remove(path("out/b.mp4"));
   ASSERT_EQ(run_job({"--report", "report.json", "--resume"}).status, 0);
   EXPECT_THAT(names_in("out"), testing::UnorderedElementsAre("a.png", "b.mp4"));
   EXPECT_EQ(read_json(path("report.json"))["requests"].size(), 2);
