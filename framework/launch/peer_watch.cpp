@@ -56,7 +56,9 @@ void PeerWatch::watch() {
 }
 
 Outcome PeerWatch::with_own_part(Outcome ruling) const {
-  if (ruling.status == Outcome::kFailed && woke_ && last_pulse_ - *woke_ < Patience::kSilence) {
+  // Where no collective fails, it takes a whole silence after waking to find the others gone.
+  constexpr auto kSoonAfter = 2 * Patience::kSilence;
+  if (ruling.status == Outcome::kFailed && woke_ && last_pulse_ - *woke_ < kSoonAfter) {
     ruling.message =
         concat("rank ", rank_, " had been stopped, and on continuing found that ", ruling.message);
   }

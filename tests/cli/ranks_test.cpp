@@ -205,15 +205,28 @@ TEST_F(Supervised, RanksDieWithTheirSupervisor) {
   EXPECT_EQ(wait_for(supervisor).status, -SIGKILL);
 }
 
-TEST_F(LaunchWorkspace, ARankThatContinuesTooLateSaysThatItWasStopped) {
-  write_job(kLongRequest);
-  const pid_t leader = start_rank(0, {"run", "job.toml"});
-  const pid_t follower = start_rank(1, {"run", "job.toml"});
-  ASSERT_TRUE(prints("step 1/", "0"));
-  kill(leader, SIGSTOP);
-  expect_failure(wait_for_rank(1, follower), 1, {"rank 0 went silent"});
-  kill(leader, SIGCONT);
-  expect_failure(wait_for_rank(0, leader), 1, {"rank 0 had been stopped"});
+class ARankThatContinuesTooLate : public LaunchWorkspace {
+ protected:
+  ARankThatContinuesTooLate() { write_job(kLongRequest); }
+
+  void expect_it_to_say_so_if_stopped_after(const std::string& words) const {
+    const pid_t leader = start_rank(0, {"run", "job.toml"});
+    const pid_t follower = start_rank(1, {"run", "job.toml"});
+    ASSERT_TRUE(prints(words, "0"));
+    kill(leader, SIGSTOP);
+    expect_failure(wait_for_rank(1, follower), 1, {"rank 0 went silent"});
+    kill(leader, SIGCONT);
+    expect_failure(wait_for_rank(0, leader), 1, {"rank 0 had been stopped"});
+  }
+};
+
+TEST_F(ARankThatContinuesTooLate, SaysThatItWasStopped) {
+  expect_it_to_say_so_if_stopped_after("step 1/");
+}
+
+TEST_F(ARankThatContinuesTooLate, SaysSoEvenIfNoCollectiveFailsToHastenTheRuling) {
+  arrange_faults("0:denoising:hang");
+  expect_it_to_say_so_if_stopped_after("hanging");
 }
 
 TEST_F(Workspace, CtrlCStopsOneRank) {
