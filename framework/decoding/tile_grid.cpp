@@ -12,10 +12,9 @@ int64_t round_down(int64_t length, int64_t unit) { return std::max(unit, length 
 
 }  // namespace
 
-TileGrid choose_tiles(const VaeOptions& options, const Component& autoencoder,
+TileGrid choose_tiles(const VaeOptions& options, const Decoder& decoder,
                       const std::string& class_name) {
-  const auto* decoder = dynamic_cast<const Decoder*>(&autoencoder);
-  const std::optional<Tiling> own = decoder != nullptr ? decoder->tiling() : std::nullopt;
+  const std::optional<Tiling> own = decoder.tiling();
   if (!own) {
     throw options.table.error("tiled", concat(class_name, " cannot decode in tiles"));
   }

@@ -23,7 +23,7 @@ struct TileGrid {
 };
 
 /// The job's tiles over the autoencoder's own. Throws an InputError if they do not suit it.
-TileGrid choose_tiles(const VaeOptions& options, const Component& autoencoder,
+TileGrid choose_tiles(const VaeOptions& options, const Decoder& decoder,
                       const std::string& class_name);
 
 }  // namespace weft

@@ -154,11 +154,11 @@ class Dispatcher::State : private Replica::Watcher {
       throw InputError("expected the format of a ", kOutputExtensions, " file");
     }
     input_pixels_of(keys);  // decodes them before the lock, which other requests need
-    const std::lock_guard lock(session_mutex_);
+    std::unique_lock lock(session_mutex_);
     if (keys["seed"].is_null() && !session_.job().requests.front().set_by_user("seed")) {
       keys["seed"] = entropy_();
     }
-    const Order order = session_.order_for(keys);
+    const Order order = order_for(keys, lock);
     if (is_video(order.format) && !encodable_.contains(order.format)) {
       try_video_encoder(order.format, {.width = 16, .height = 16});
       encodable_.insert(order.format);
@@ -180,6 +180,20 @@ class Dispatcher::State : private Replica::Watcher {
   }
 
  private:
+  /// Lets go of the lock to decode a clip. Only the pipeline knows how many of its frames count.
+  Order order_for(const json& keys, std::unique_lock<std::mutex>& lock) {
+    for (;; lock.lock()) {
+      try {
+        const ClipScope clips(Clips::deferred);
+        return session_.order_for(keys);
+      } catch (const UncheckedClip& clip) {
+        lock.unlock();
+        const std::lock_guard one_at_a_time(clips_mutex_);
+        clip.check();
+      }
+    }
+  }
+
   void note(int64_t replica, const std::string& text) {
     session_.progress().note(ready_.size() > 1 ? concat("replica ", replica, ": ", text) : text);
   }
@@ -210,6 +224,7 @@ class Dispatcher::State : private Replica::Watcher {
 
   Options options_;
   Crew crew_;
+  std::mutex clips_mutex_;
   std::mutex session_mutex_;
   Session session_;
   std::random_device entropy_;

@@ -179,8 +179,9 @@ Blueprint::Blueprint(const Job& job, const Registry& registry, const ChosenDevic
     component.names = names_of(component, registry);
     find_weights(component, job);
     const auto hollow = rehearse_noting_backends(component, attention);
-    if (job.vae.tiled && dynamic_cast<const Decoder*>(hollow.get()) != nullptr) {
-      component.tiles = choose_tiles(job.vae, *hollow, class_name);
+    if (const auto* decoder = dynamic_cast<const Decoder*>(hollow.get());
+        decoder != nullptr && job.vae.tiled) {
+      component.tiles = choose_tiles(job.vae, *decoder, class_name);
     }
     if (const auto* transformer = dynamic_cast<const Transformer*>(hollow.get())) {
       component.blocks = transformer->block_count();

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr size_t kMostKnownExtents = 4096;
 
-thread_local bool clips_are_blank = false;
+thread_local Clips clips_here = Clips::decoded;
 
 /// Not to be written to.
 Tensor recent_pixels(const fs::path& file, const FileVersion& version) {
@@ -51,12 +51,16 @@ class ClipFile : public Clip {
  public:
   ClipFile(fs::path file, int64_t most_frames) : file_(std::move(file)) {
     static RecentFiles<Extent, std::pair<FileVersion, int64_t>> checked(kMostKnownExtents);
-    extent_ = checked.get({FileVersion(file_), most_frames},
-                          [&] { return measure_clip(file_, most_frames); });
+    extent_ = checked.get({FileVersion(file_), most_frames}, [&] {
+      if (clips_here == Clips::deferred) {
+        throw UncheckedClip{[file = file_, most_frames] { open_clip({file}, most_frames); }};
+      }
+      return measure_clip(file_, most_frames);
+    });
   }
   Extent extent() const override { return extent_; }
   std::vector<Tensor> bytes(const Extent& size) const override {
-    return clips_are_blank ? blank_frames(size) : read_clip(file_, size);
+    return clips_here == Clips::blank ? blank_frames(size) : read_clip(file_, size);
   }
 
  private:
@@ -74,7 +78,7 @@ class PictureList : public Clip {
   }
 
   std::vector<Tensor> bytes(const Extent& size) const override {
-    if (clips_are_blank) {
+    if (clips_here == Clips::blank) {
       return blank_frames(size);
     }
     std::vector<Tensor> frames;
@@ -90,8 +94,8 @@ class PictureList : public Clip {
 
 }  // namespace
 
-BlankClips::BlankClips() { clips_are_blank = true; }
-BlankClips::~BlankClips() { clips_are_blank = false; }
+ClipScope::ClipScope(Clips clips) : before_(std::exchange(clips_here, clips)) {}
+ClipScope::~ClipScope() { clips_here = before_; }
 
 std::shared_ptr<const Picture> open_picture(const fs::path& file) {
   return std::make_shared<PictureFile>(file);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 
 #include "weft/picture.h"
@@ -16,12 +17,27 @@ std::shared_ptr<const Picture> open_picture(const std::filesystem::path& file);
 std::shared_ptr<const Clip> open_clip(const std::vector<std::string>& files, int64_t most_frames);
 StoredLatents open_latents(const std::filesystem::path& file);
 
-/// While one lives, this thread gets black frames for any clip: a dry run needs only their shape.
-struct BlankClips {
-  BlankClips();
-  ~BlankClips();
-  BlankClips(const BlankClips&) = delete;
-  BlankClips& operator=(const BlankClips&) = delete;
+enum class Clips : std::uint8_t {
+  decoded,
+  blank,     // their frames are black: a dry run needs only their shape
+  deferred,  // to open one that has not been checked lately throws an UncheckedClip
+};
+
+/// Sets how this thread treats clips, for as long as it lives.
+class ClipScope {
+ public:
+  explicit ClipScope(Clips clips);
+  ~ClipScope();
+  ClipScope(const ClipScope&) = delete;
+  ClipScope& operator=(const ClipScope&) = delete;
+
+ private:
+  Clips before_;
+};
+
+/// For a caller that holds a lock: it can let go, check the clip, and try again.
+struct UncheckedClip {
+  std::function<void()> check;
 };
 
 /// Stands for an input of a request whose latents are saved. They hold all that it gave.

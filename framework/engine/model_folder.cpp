@@ -29,12 +29,15 @@ fs::path locate(const fs::path& place, const char* key, fs::path (*local)(const 
 
 /// Puts the key before what is wrong with its file.
 template <class Open>
-auto open_input(const Settings& request, const std::string& key, const Open& open) {
+std::invoke_result_t<Open> open_input(const Settings& request, const std::string& key,
+                                      const Open& open) {
   TORCH_CHECK(std::ranges::contains(kInputKeys, key), key, " is not a key that names an input");
   try {
     return open();
   } catch (const InputError& error) {
     throw request.error(key, error.what());
+  } catch (const UncheckedClip& clip) {
+    throw UncheckedClip{[=] { open_input(request, key, clip.check); }};
   }
 }
 

@@ -158,7 +158,7 @@ Forecast DryRun::of(const Layout& layout, int64_t rank, const std::set<Role>& ro
 Forecast DryRun::run(const Layout& layout, int64_t rank, const std::set<Role>& roles) {
   complete_meta_kernels();
   const c10::InferenceMode inference;
-  const BlankClips blank_clips;
+  const ClipScope clips(Clips::blank);
   Timeline timeline(*hardware_);
   const DryOps ops(timeline);
   Forecast forecast;

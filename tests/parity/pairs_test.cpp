@@ -17,9 +17,33 @@ struct Feature {
   std::vector<Arguments> ways;  // each is assignments for --set
 };
 
-std::vector<Feature> features() {
-  const std::string net = (references() / "canny/controlnet").string();
-  const std::string hint = (references() / "inputs/exact.png").string();
+struct Family {
+  std::string twin;
+  std::string request;
+  std::string adapted_layer;
+  int64_t width;
+  Arguments control;
+};
+
+/// One that makes pictures, and one that makes clips.
+Family family_named(std::string_view name) {
+  const std::string hint = references() / "inputs/exact.png";
+  if (name == "flux") {
+    return {"canny",
+            "true_cfg_scale = 2\nwidth = 384\nheight = 208\nmax_sequence_length = 7\n",
+            "transformer_blocks.3.attn.to_v",
+            128,
+            {concat("model.controlnet=", references() / "canny/controlnet"),
+             "request.control_image=" + hint}};
+  }
+  return {"vace",
+          "width = 208\nheight = 192\nnum_frames = 5\n",
+          "blocks.1.attn1.to_v",
+          48,
+          {"request.reference_images=" + hint}};
+}
+
+std::vector<Feature> features_of(const Family& family) {
   return {{"mesh",
            Effect::none,
            {{"parallel={ulysses = 2}"},
@@ -38,21 +62,20 @@ std::vector<Feature> features() {
            {{"attention={backend = 'sparge', topk = 0.6, min_similarity = 0}"},
             {"attention.backend=sage"}}},
           {"adapter", Effect::any, {{"request.lora=adapter.safetensors"}}},
-          {"control", Effect::any, {{"model.controlnet=" + net, "request.control_image=" + hint}}},
+          {"control", Effect::any, {family.control}},
           {"tiling", Effect::any, {{"vae={tiled = true, tile_size = [128, 128]}"}}}};
 }
 
-class Pairs : public MeshWorkspace, public testing::WithParamInterface<size_t> {
+class Pairs : public MeshWorkspace,
+              public testing::WithParamInterface<std::tuple<std::string, size_t>> {
  protected:
   Pairs() {
-    write_request("canny",
-                  "prompt = 'a red circle'\nnegative_prompt = 'a square'\ntrue_cfg_scale = 2\n"
-                  "width = 384\nheight = 208\nmax_sequence_length = 7\n");
+    write_request(family.twin, "negative_prompt = 'a square'\n" + family.request);
     seed_random_tensors();
-    const std::string layer = "transformer.transformer_blocks.3.attn.to_v.lora_";
+    const std::string layer = concat("transformer.", family.adapted_layer, ".lora_");
     write("adapter.safetensors",
-          encode_safetensors({{layer + "A.weight", at::randn({4, 128}).mul(0.3)},
-                              {layer + "B.weight", at::randn({128, 4}).mul(0.3)}},
+          encode_safetensors({{layer + "A.weight", at::randn({4, family.width}).mul(0.3)},
+                              {layer + "B.weight", at::randn({family.width, 4}).mul(0.3)}},
                              {}));
   }
 
@@ -86,13 +109,16 @@ class Pairs : public MeshWorkspace, public testing::WithParamInterface<size_t> {
       EXPECT_LT(difference, feature.effect == Effect::slight ? kSlight : 1);
     }
   }
+
+  Family family = family_named(std::get<0>(GetParam()));
 };
 
 TEST_P(Pairs, EachKeepsItsEffectBesideTheOtherOrIsRefusedBeforeLoading) {
-  const std::vector<Feature> all = features();
-  const Feature& one = all[GetParam()];
+  const std::vector<Feature> all = features_of(family);
+  const size_t index = std::get<1>(GetParam());
+  const Feature& one = all[index];
   const char* seed = std::getenv("WEFT_PAIRS_SEED");
-  std::mt19937 dice(GetParam() + (seed != nullptr ? all.size() * std::stoul(seed) : 0));
+  std::mt19937 dice(index + (seed != nullptr ? all.size() * std::stoul(seed) : 0));
   // A way that this machine refuses even alone, as some do sage, gives place to the first.
   const auto draw = [&](const Feature& feature) {
     const Arguments& way = feature.ways[dice() % feature.ways.size()];
@@ -100,7 +126,7 @@ TEST_P(Pairs, EachKeepsItsEffectBesideTheOtherOrIsRefusedBeforeLoading) {
     return alone.defined() ? std::pair(way, alone)
                            : std::pair(feature.ways[0], pixels_with(feature.ways[0]));
   };
-  for (const Feature& other : std::span(all).subspan(GetParam() + 1)) {
+  for (const Feature& other : std::span(all).subspan(index + 1)) {
     auto [both, one_alone] = draw(one);
     const auto [others, other_alone] = draw(other);
     both.append_range(others);
@@ -113,7 +139,9 @@ TEST_P(Pairs, EachKeepsItsEffectBesideTheOtherOrIsRefusedBeforeLoading) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Features, Pairs, testing::Range<size_t>(0, 7));
+INSTANTIATE_TEST_SUITE_P(Features, Pairs,
+                         testing::Combine(testing::Values("flux", "wan"),
+                                          testing::Range<size_t>(0, 7)));
 
 }  // namespace
 }  // namespace weft::test

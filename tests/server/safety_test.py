@@ -7,7 +7,7 @@ import subprocess
 from PIL import Image
 
 from served import eventually
-from workspace import GENERATIONS, PROMPT, REFERENCES, SMALL, Workspace, data_url
+from workspace import GENERATIONS, PROMPT, REFERENCES, SMALL, SOURCE, Workspace, data_url
 
 PICTURE = REFERENCES / "inputs/exact.png"
 FORM = {"Content-Type": "multipart/form-data; boundary=b"}
@@ -133,6 +133,33 @@ class Safety(Workspace):
         playlist += f"{clip}\n#EXT-X-ENDLIST\n"
         for text in (playlist, f"ffconcat version 1.0\nfile '{clip}'\n"):
             self.assert_error(self.post(video=data_url(text.encode())), 400, "as a clip")
+
+    def test_a_clip_that_is_slow_to_check_holds_up_no_other_request(self):
+        clip = (SOURCE / "configs/inputs/bounce.mp4").read_bytes()
+        begun, released = self.folder / "begun", self.folder / "released"
+        (self.folder / "ffmpeg").write_text(
+            f"#!/bin/sh\nPATH='{self.variables['PATH']}'\n"
+            f"case $* in *framecrc*) touch '{begun}'\n"
+            f"  while [ -e '{begun}' ] && [ ! -e '{released}' ]; do sleep 0.05; done;; esac\n"
+            'exec ffmpeg "$@"\n'
+        )
+        (self.folder / "ffmpeg").chmod(0o755)
+        self.variables["PATH"] = f"{self.folder}:{self.variables['PATH']}"
+        self.write_job("vace", "width = 32\nheight = 32\nnum_frames = 5\nnum_inference_steps = 1")
+        server = self.serve()
+        self.addCleanup(released.touch)
+
+        def submit(**fields):
+            fields["prompt"] = PROMPT
+            return self.background.submit(server.ask, "POST", "/v1/videos", fields)
+
+        slow = submit(video=data_url(clip))
+        eventually(begun.exists)
+        self.assertEqual(submit().result(60).status, 200)
+        self.assertFalse(slow.done())
+        released.touch()
+        self.assertEqual(slow.result().status, 200)
+        self.assert_error(submit(video=data_url(clip[:100])).result(), 400, "video: ", "as a clip")
 
     def test_a_request_past_a_limit_is_refused(self):
         limits = "max_queue = 2\nmax_body_mib = 1\nmax_pixels = 524288\nmax_steps = 1000\nmax_n = 3"
