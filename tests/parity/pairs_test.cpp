@@ -54,7 +54,7 @@ std::vector<Feature> features_of(const Family& family) {
           {"cache",
            Effect::slight,
            {{"cache={method = 'dbcache', first_blocks = 1, mask = [1, 1, 0, 1]}"},
-            {"cache={method = 'dbcache', first_blocks = 2, last_blocks = 1, taylor_order = 1, mask "
+            {"cache={method = 'dbcache', first_blocks = 1, last_blocks = 1, taylor_order = 1, mask "
              "= [1, 1, 1, 0]}"}}},
           {"quantisation", Effect::slight, {{"model.quantize=int8"}}},
           {"attention",
